@@ -1,0 +1,1 @@
+"""Problems, their exact solutions, the routing of messages and the regret account."""

@@ -1,0 +1,1 @@
+"""The follower's learners and its process."""

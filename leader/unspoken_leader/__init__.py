@@ -1,0 +1,1 @@
+"""The leader's learners and its process."""

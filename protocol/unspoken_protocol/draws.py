@@ -1,0 +1,62 @@
+"""Random draws inside kernels. `streams[replica]` is that replica's generator state.
+
+The generator is xoshiro256++ (Blackman and Vigna, 2021).
+"""
+
+import math
+
+import numpy as np
+
+from unspoken_protocol.arrays import Streams
+from unspoken_protocol.kernels import inlined
+
+
+@inlined
+def rotated(word: np.uint64, by: int) -> np.uint64:
+    return (word << np.uint64(by)) | (word >> np.uint64(64 - by))
+
+
+@inlined
+def uniform(streams: Streams, replica: int) -> float:
+    """Draw from [0, 1)."""
+    a, b, c, d = streams[replica, 0], streams[replica, 1], streams[replica, 2], streams[replica, 3]
+    word = rotated(a + d, 23) + a
+    c, d = c ^ a, d ^ b
+    streams[replica, 0] = a ^ d
+    streams[replica, 1] = b ^ c
+    streams[replica, 2] = c ^ (b << np.uint64(17))
+    streams[replica, 3] = rotated(d, 45)
+    return float(np.int64(word >> np.uint64(11))) * 2.0**-53
+
+
+@inlined
+def integer(streams: Streams, replica: int, count: int) -> int:
+    """Draw from 0, 1, ..., count - 1."""
+    return int(uniform(streams, replica) * count)
+
+
+@inlined
+def normal(streams: Streams, replica: int) -> float:
+    """Draw from the standard normal distribution, by Marsaglia's polar method."""
+    while True:
+        x, y = 2 * uniform(streams, replica) - 1, 2 * uniform(streams, replica) - 1
+        square = x * x + y * y
+        if 0 < square < 1:
+            return x * math.sqrt(-2 * math.log(square) / square)
+
+
+@inlined
+def gamma(streams: Streams, replica: int, shape: float) -> float:
+    """Draw from the gamma distribution of scale 1 (Marsaglia and Tsang, 2000)."""
+    scale = 1.0
+    if shape < 1:
+        scale = (1 - uniform(streams, replica)) ** (1 / shape)
+        shape += 1
+    d = shape - 1 / 3
+    c = 1 / math.sqrt(9 * d)
+    while True:
+        x = normal(streams, replica)
+        v = (1 + c * x) ** 3
+        u = 1 - uniform(streams, replica)
+        if v > 0 and (u < 1 - 0.0331 * x**4 or math.log(u) < x * x / 2 + d * (1 - v + math.log(v))):
+            return scale * d * v

@@ -1,0 +1,54 @@
+"""Compiles the functions that run once for each replica and step.
+
+A kernel allocates nothing: its caller hands it every array, results and scratch space included.
+That lets numba drop reference counting, which would otherwise cost more than the arithmetic.
+Call a kernel with one set of argument types only, since numba's cache has no lock between
+signatures. Indices are not checked, so wire data is validated before it gets here.
+"""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import is_jitted
+from platformdirs import user_cache_dir
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "nogil": True}
+_config: Any = numba.config
+_fingerprints: dict[str, str] = {}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the machine code between runs."""
+    users_choice = _config.CACHE_DIR
+    root = Path(users_choice or user_cache_dir("unspoken"))
+    _config.CACHE_DIR = str(root / _fingerprint(function))
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    finally:
+        _config.CACHE_DIR = users_choice
+
+
+def inlined(function: Function) -> Function:
+    """Compile a function that kernels call, into each of them."""
+    _fingerprint(function)
+    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+def _fingerprint(function: Callable[..., Any]) -> str:
+    """Hash a function's file with those of the compiled functions that the file imports.
+
+    numba notices edits to a kernel's own file only, and would go on running an old callee.
+    """
+    module = function.__module__
+    if module not in _fingerprints:
+        callees = {f.py_func.__module__ for f in function.__globals__.values() if is_jitted(f)}
+        inherited = "".join(_fingerprints.get(callee, "") for callee in sorted(callees))
+        source = Path(inspect.getfile(function)).read_bytes()
+        _fingerprints[module] = hashlib.sha256(source + inherited.encode()).hexdigest()[:16]
+    return _fingerprints[module]

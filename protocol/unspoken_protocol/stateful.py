@@ -1,0 +1,42 @@
+"""State as named arrays, so that a checkpoint needs no code for each thing that it holds."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from unspoken_protocol.arrays import NamedArrays
+
+
+class Stateful:
+    """An object whose state is its public attributes: arrays, numbers, and others of its kind.
+
+    Constants and scratch space take a leading underscore, which keeps them out of checkpoints.
+    """
+
+    def save(self) -> NamedArrays:
+        """Return the state. The arrays are the live ones, not copies."""
+        return {path: np.asarray(getattr(owner, name)) for path, owner, name in self._slots("")}
+
+    def load(self, arrays: NamedArrays) -> None:
+        """Take over a saved state. Arrays are filled in place unless they have grown."""
+        for path, owner, name in self._slots(""):
+            present, saved = getattr(owner, name), arrays[path]
+            if not isinstance(present, np.ndarray):
+                setattr(owner, name, saved.item())
+            elif present.shape == saved.shape:
+                np.copyto(present, saved, casting="no")
+            else:
+                setattr(owner, name, saved.astype(present.dtype, casting="no"))
+
+    def _slots(self, prefix: str) -> Iterator[tuple[str, "Stateful", str]]:
+        for name, value in vars(self).items():
+            if name.startswith("_"):
+                continue
+            if isinstance(value, np.ndarray | int | float):
+                yield prefix + name, self, name
+            elif isinstance(value, Stateful):
+                yield from value._slots(f"{prefix}{name}.")
+            elif isinstance(value, list):
+                for index, item in enumerate(value):
+                    if isinstance(item, Stateful):
+                        yield from item._slots(f"{prefix}{name}.{index}.")
