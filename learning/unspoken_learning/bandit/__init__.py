@@ -1,0 +1,34 @@
+"""Bandit rules that more than one kind of seat uses, and their entries in the catalogues."""
+
+from collections.abc import Callable
+
+from unspoken_learning.catalogue import Algorithm, Setting
+from unspoken_protocol.briefing import Briefing
+
+
+def floats_per_action(count: int) -> Callable[[Briefing], int]:
+    """Estimate the memory of a learner that keeps `count` numbers for each context and action."""
+    return lambda briefing: 8 * briefing.contexts * (count * briefing.actions + 4) + 32
+
+
+DELTA = Setting(0.05, "The chance that the published bound may fail", least=1e-300, most=1.0)
+CHAIN_SCALE = Setting(1.0, "Multiplies the published bonus in a chain of three or more")
+
+DEFAULT = Algorithm(
+    "unspoken_learning.bandit.default:Default",
+    "Explores an action for longer, the more joint actions lie below it",
+    floats_per_action(2),
+    {
+        "inflation": Setting(
+            1.0, "Multiplies B, the count of joint actions below; B stays at least 1"
+        )
+    },
+)
+UNINFLATED = Algorithm(
+    "unspoken_learning.bandit.default:Uninflated",
+    "The default with B taken as 1: the mistake that the paper corrects",
+    DEFAULT.memory,
+)
+RANDOM = Algorithm(
+    "unspoken_learning.uniform:Uniform", "Plays at random and learns nothing", lambda _: 32
+)

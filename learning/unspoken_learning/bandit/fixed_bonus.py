@@ -1,0 +1,74 @@
+"""The paper's optimism: play the largest `mean + width / sqrt(n)`, with n at least 1.
+
+In a chain of D agents, agent d has `width = C_d sqrt(B ln(N T / delta))`, where B counts the joint
+actions below it and N all joint actions, `C_D = 2` and `C_d = 6 C_(d+1) + 8`.
+
+Kao, Wei and Subramanian, Decentralized Cooperative Reinforcement Learning with Hierarchical
+Information Structure, ALT 2022.
+"""
+
+import math
+
+import numpy as np
+
+from unspoken_learning.bandit.planned import Planned
+from unspoken_learning.choice import argmax
+from unspoken_protocol.arrays import Floats, Ints, Streams
+from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.kernels import kernel
+
+INDEX, VISITS, TOTAL = range(3)
+
+
+class FixedBonus(Planned):
+    """`arms` is `[replica, context, field, action]` and `widths` is `[context, action]`."""
+
+    def __init__(self, briefing: Briefing, widths: Floats) -> None:
+        super().__init__(briefing)
+        self.arms = np.zeros((briefing.replicas, briefing.contexts, 3, briefing.actions))
+        self.arms[:, :, INDEX] = np.where(briefing.allowed, widths, -np.inf)
+        self._widths = widths
+
+    def _replan(self, replicas: Ints, contexts: Ints, actions: Ints, scores: Floats) -> None:
+        _learn(
+            self.arms, self._widths, self.plan, self.streams, replicas, contexts, actions, scores
+        )
+
+
+def is_chain(briefing: Briefing) -> bool:
+    """Whether the seat is one of three or more that act in turn."""
+    return len(briefing.above) + len(briefing.below) >= 2 and not briefing.side_by_side
+
+
+def chain_widths(briefing: Briefing, scale: float, delta: float) -> Floats:
+    """Return the published widths `[context, action]` of a seat in a chain, times `scale`."""
+    factor = 2.0
+    for _ in briefing.below:
+        factor = 6 * factor + 8
+    joint = math.prod(briefing.above) * briefing.actions * briefing.actions_below
+    log_term = math.log(joint * briefing.episodes / delta)
+    return scale * factor * np.sqrt(briefing.joint_below * log_term)
+
+
+@kernel
+def _learn(
+    arms: Floats,
+    widths: Floats,
+    plan: Ints,
+    streams: Streams,
+    replicas: Ints,
+    contexts: Ints,
+    actions: Ints,
+    scores: Floats,
+) -> None:
+    for piece, replica in enumerate(replicas):
+        context, action = contexts[piece], actions[piece]
+        row = arms[replica, context]
+        row[VISITS, action] += 1
+        row[TOTAL, action] += scores[piece]
+        visits = row[VISITS, action]
+        if widths[context, action] >= 0:
+            row[INDEX, action] = (
+                row[TOTAL, action] + widths[context, action] * math.sqrt(visits)
+            ) / visits
+        plan[replica, context] = argmax(row[INDEX], streams, replica)
