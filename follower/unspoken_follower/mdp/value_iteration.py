@@ -1,0 +1,90 @@
+"""Optimistic value iteration on one empirical model for each stage, after every episode.
+
+    Q = min(ceiling, R + P V[h+1] + root / sqrt(n) + linear * left / n)        V = max Q
+
+`left` counts the stages to go, and a cell that was never visited keeps its first value. The
+result is that of a full backward pass, but a stage is only passed over if V after it has moved.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from unspoken_learning.mdp.greedy import Greedy, best_value
+from unspoken_learning.mdp.model import SCORES, VISITS, Counts, Model, moments_ahead
+from unspoken_protocol.arrays import Flags, Floats, Ints
+from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.kernels import inlined, kernel
+from unspoken_protocol.messages import Feedback
+
+
+class Rule(NamedTuple):
+    root: float
+    linear: float
+    monotone: bool
+    """The ceiling is the cell's last value. Otherwise it is `left`."""
+
+
+class ValueIteration(Greedy):
+    def __init__(self, briefing: Briefing, start: Floats, rule: Rule) -> None:
+        super().__init__(briefing, start)
+        self.model = Model(briefing, shared=False)
+        self.moved = np.zeros((briefing.replicas, briefing.horizon), np.bool_)
+        self._rule = rule
+
+    def learn(self, feedback: Feedback) -> None:
+        contexts = self._briefing.context(feedback.earlier_actions, len(feedback.replica))
+        self.model.record(feedback, contexts)
+        _plan(
+            self.model.counts, self._q, self.v, self.moved, self._rule, self._seen,
+            feedback.stage, feedback.replica, feedback.state,
+        )  # fmt: skip
+
+
+@inlined
+def _back_up(
+    counts: Counts, q: Floats, v: Floats, rule: Rule, seen: int, at: tuple[int, int, int]
+) -> bool:
+    """Recompute the values at a replica, stage and state, and return whether V has moved."""
+    replica, stage, state = at
+    _, horizon, _, contexts, actions = q.shape
+    left, values = horizon - stage, q[at]
+    cell = stage * counts.stride + state * contexts * actions
+    for context in range(contexts):
+        for action in range(actions):
+            visits = counts.tallies[replica, cell, VISITS]
+            if visits > 0:
+                ahead, _ = moments_ahead(counts, replica, cell, v[replica, stage + 1])
+                total = counts.tallies[replica, cell, SCORES] + ahead
+                total += rule.root * math.sqrt(visits) + rule.linear * left
+                ceiling = values[context, action] if rule.monotone else left
+                values[context, action] = min(total / visits, ceiling)
+            cell += 1
+    before: float = v[at]
+    v[at] = best = best_value(values, seen)
+    return best != before
+
+
+@kernel
+def _plan(
+    counts: Counts,
+    q: Floats,
+    v: Floats,
+    moved: Flags,
+    rule: Rule,
+    seen: int,
+    stage: int,
+    replicas: Ints,
+    states: Ints,
+) -> None:
+    for piece, replica in enumerate(replicas):
+        moved[replica, stage] |= _back_up(counts, q, v, rule, seen, (replica, stage, states[piece]))
+        if stage < q.shape[1] - 1:
+            continue
+        for earlier in range(stage - 1, -1, -1):
+            if moved[replica, earlier + 1]:
+                moved[replica, earlier + 1] = False
+                for state in range(q.shape[2]):
+                    at = (replica, earlier, state)
+                    moved[replica, earlier] |= _back_up(counts, q, v, rule, seen, at)

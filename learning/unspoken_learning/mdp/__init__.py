@@ -1,0 +1,42 @@
+"""MDP rules that more than one kind of seat uses, and their entries in the catalogues."""
+
+from unspoken_learning.catalogue import Algorithm, Setting
+from unspoken_protocol.briefing import Briefing
+
+FIRST_BLOCK = 4
+"""The next states that a model's cell has room for at first. A power of two."""
+
+
+def table_bytes(briefing: Briefing, numbers: int) -> int:
+    """Bound a replica's values, with `numbers` floats for each stage, state, context and action."""
+    per_state = numbers * briefing.contexts * briefing.actions + 3
+    return 8 * (briefing.horizon + 1) * (briefing.states * per_state + 2) + 64
+
+
+def model_bytes(briefing: Briefing, *, shared: bool) -> int:
+    """Bound a replica's model, even if every step shows it a transition that it has not seen."""
+    layers = 1 if shared else briefing.horizon
+    cells = layers * briefing.states * briefing.contexts * briefing.actions
+    # A cell with k next states has used under 4 k entries, those of its old blocks included.
+    entries = 4 * min(cells * briefing.states, briefing.episodes * briefing.horizon)
+    # An entry has 12 bytes. While the pool grows by half, the old one is still there.
+    return 40 * cells + 30 * (entries + FIRST_BLOCK)
+
+
+def shares_model(briefing: Briefing) -> bool:
+    """Whether one model may serve all stages.
+
+    Never in a seat with another below it, whose best reply may depend on the stage.
+    """
+    return briefing.stationary and not briefing.below
+
+
+def planner_bytes(briefing: Briefing) -> int:
+    return table_bytes(briefing, 1) + model_bytes(briefing, shared=shares_model(briefing))
+
+
+DEFAULT = Algorithm(
+    "unspoken_learning.mdp.default:Default",
+    "Plans optimistically on its own model, the more so, the more actions lie below it",
+    planner_bytes,
+)

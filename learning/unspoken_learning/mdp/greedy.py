@@ -1,0 +1,58 @@
+"""What all MDP learners share: tables of values, and playing the action whose value is largest."""
+
+import numpy as np
+
+from unspoken_learning.choice import argmax, largest
+from unspoken_learning.contract import BatchLearner
+from unspoken_protocol.arrays import Floats, Ints, Streams
+from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.kernels import inlined, kernel
+from unspoken_protocol.messages import View
+
+
+class Greedy(BatchLearner):
+    """Holds `q[replica, stage, state, context, action]` and `v[replica, stage, state]`.
+
+    A follower's context is the leader's action, and a missed one is one more context, the last.
+    A seat that sees nobody has no context axis in `q`. `v` has a last stage of zeros.
+    """
+
+    def __init__(self, briefing: Briefing, start: Floats) -> None:
+        """All values at a stage begin at `start[stage]`."""
+        replicas, horizon, states = briefing.replicas, briefing.horizon, briefing.states
+        self._q = np.empty((replicas, horizon, states, briefing.contexts, briefing.actions))
+        self._q[:] = start[:, None, None, None]
+        self.q = self._q if briefing.above else self._q[:, :, :, 0]
+        self.v = np.zeros((replicas, horizon + 1, states))
+        self.v[:, :-1] = start[:, None]
+        self.streams = briefing.streams()
+        self._briefing = briefing
+        self._seen = briefing.contexts - briefing.misses
+
+    def act(self, view: View) -> Ints:
+        actions = np.empty(len(view.state), np.int64)
+        contexts = self._briefing.context(view.earlier_actions, len(actions))
+        _choose(self._q, self.streams, view.stage, view.state, contexts, actions)
+        return actions
+
+
+def stages_left(briefing: Briefing) -> Floats:
+    """`[stage]`: the most that the rest of an episode can score."""
+    return np.arange(briefing.horizon, 0, -1, dtype=np.float64)
+
+
+@inlined
+def best_value(q: Floats, seen: int) -> float:
+    """Return the largest of `q[context, action]` in the `seen` contexts that are not a miss."""
+    best = largest(q[0])
+    for context in range(1, seen):
+        best = max(best, largest(q[context]))
+    return best
+
+
+@kernel
+def _choose(
+    q: Floats, streams: Streams, stage: int, states: Ints, contexts: Ints, actions: Ints
+) -> None:
+    for replica, state in enumerate(states):
+        actions[replica] = argmax(q[replica, stage, state, contexts[replica]], streams, replica)

@@ -1,0 +1,57 @@
+"""Q-learning with a Hoeffding bonus (Jin, Allen-Zhu, Bubeck and Jordan, 2018).
+
+Q and V start at H. On the n-th visit of a cell, with alpha = (H + 1) / (H + n):
+
+    Q += alpha (r + V[h+1](s') + scale / sqrt(n) - Q)        V = min(max Q, H)
+"""
+
+import math
+
+import numpy as np
+
+from unspoken_learning.mdp.greedy import Greedy, best_value
+from unspoken_protocol.arrays import Floats, Ints
+from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.kernels import kernel
+from unspoken_protocol.messages import Feedback
+
+
+class OptimisticQLearning(Greedy):
+    def __init__(self, briefing: Briefing, scale: float) -> None:
+        super().__init__(briefing, np.full(briefing.horizon, float(briefing.horizon)))
+        self.visits = np.zeros(self._q.shape)
+        self._scale = scale
+
+    def learn(self, feedback: Feedback) -> None:
+        contexts = self._briefing.context(feedback.earlier_actions, len(feedback.replica))
+        _update(
+            self._q, self.v, self.visits, self._seen, self._scale, feedback.stage,
+            feedback.replica, feedback.state, contexts, feedback.action, feedback.score,
+            feedback.next_state,
+        )  # fmt: skip
+
+
+@kernel
+def _update(
+    q: Floats,
+    v: Floats,
+    visits: Floats,
+    seen: int,
+    scale: float,
+    stage: int,
+    replicas: Ints,
+    states: Ints,
+    contexts: Ints,
+    actions: Ints,
+    scores: Floats,
+    next_states: Ints,
+) -> None:
+    horizon = q.shape[1]
+    for piece, replica in enumerate(replicas):
+        state = states[piece]
+        cell = (replica, stage, state, contexts[piece], actions[piece])
+        visits[cell] += 1
+        bonus = scale / math.sqrt(visits[cell])
+        target = scores[piece] + v[replica, stage + 1, next_states[piece]] + bonus
+        q[cell] += (horizon + 1) / (horizon + visits[cell]) * (target - q[cell])
+        v[replica, stage, state] = min(best_value(q[replica, stage, state], seen), horizon)
