@@ -4,15 +4,33 @@ from collections.abc import Mapping
 from typing import Any
 
 from unspoken.checking import check, shown, suggestion
+from unspoken.problems.generated.corridors import Lock, River
+from unspoken.problems.generated.needle import Needle
+from unspoken.problems.generated.organisation import Organisation
+from unspoken.problems.generated.radio import Radio, RadioMdp
+from unspoken.problems.generated.random import RandomMdp, RandomStar, RandomTable
 from unspoken.problems.kind import Kind
-from unspoken.problems.needle import Needle
+from unspoken.problems.mdp import Mdp
+from unspoken.problems.samples import Samples
+from unspoken.problems.star import Star
 from unspoken.problems.table import Table
 from unspoken_environment.problem import Problem
 from unspoken_protocol.errors import InputError
 
 KINDS: dict[str, type[Kind]] = {
     "table": Table,
+    "mdp": Mdp,
+    "samples": Samples,
+    "star": Star,
     "needle": Needle,
+    "random-table": RandomTable,
+    "random-star": RandomStar,
+    "random-mdp": RandomMdp,
+    "river": River,
+    "lock": Lock,
+    "radio": Radio,
+    "radio-mdp": RadioMdp,
+    "organisation": Organisation,
 }
 
 
@@ -26,4 +44,7 @@ def build_problem(table: Mapping[str, Any]) -> Problem:
     if not isinstance(kind, str) or kind not in KINDS:
         hint = suggestion(str(kind), KINDS)
         raise InputError(f"environment.kind: {shown(kind)} is not a kind of problem{hint}")
+    for key, reason in KINDS[kind].unsupported.items():
+        if key in table:
+            raise InputError(f"environment.{key}: {reason}")
     return check(KINDS[kind], table, "environment").build()

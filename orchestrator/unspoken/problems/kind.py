@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 import pydantic
@@ -19,15 +19,27 @@ from unspoken_protocol.errors import InputError
 Reward: TypeAlias = Annotated[float, Field(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Actions: TypeAlias = Annotated[int, Field(ge=1, le=limits.ACTIONS)]
+Depth: TypeAlias = Annotated[int, Field(ge=2, le=limits.LEVELS)]
+States: TypeAlias = Annotated[int, Field(ge=2, le=limits.STATES)]
+Seed: TypeAlias = Annotated[int, Field(ge=0, lt=2**64)]
 Horizon: TypeAlias = Annotated[int, Field(ge=1, le=limits.HORIZON)]
 Locate: TypeAlias = Callable[[tuple[int, ...]], str]
-"""Names, for a message, the place in the user's input that an array's index came from."""
+"""Names the place in the user's input that an array's index came from, or for () the array."""
 
 UNIT = (0.0, 1.0)
+TWO_AGENTS_ONLY = dict.fromkeys(
+    ["depth", "followers"], "an MDP has one leader and one follower; chains and stars are bandits"
+)
+ONE_STAGE_ONLY = dict.fromkeys(
+    ["horizon", "transitions"], 'this kind is a bandit, with one stage; see kind = "mdp"'
+)
 
 
 class Kind(Section):
     """The keys of one kind of problem. The first line of a subclass's docstring describes it."""
+
+    unsupported: ClassVar[Mapping[str, str]] = {}
+    """Keys of other kinds that a user may well try here, each with the reason to refuse it."""
 
     kind: str
     noise: Noise = "bernoulli"
@@ -95,3 +107,24 @@ class Kind(Section):
         if self.noise != "gaussian" and self.sigma is not None:
             raise ValueError(f'sigma needs noise = "gaussian", but the noise is "{self.noise}"')
         return self
+
+
+class VaryingKind(Kind):
+    """A kind whose outcomes already differ in reward, so that no noise need be added."""
+
+    noise: Noise = "bounded"
+
+    @pydantic.field_validator("noise")
+    @classmethod
+    def _admit_variation(cls, noise: Noise) -> Noise:
+        # "none" would promise the agents that one reward tells them the mean.
+        return "bounded" if noise == "none" else noise
+
+    def finish_varying(self, problem: Problem, locate: Locate) -> Problem:
+        """Like `finish`, but the default range runs from the least reward to the greatest."""
+        rewards = problem.models[0].reward[0]
+        low, high = float(rewards.min()), float(rewards.max())
+        if high - low < 1 / limits.MAGNITUDE:
+            high = low + max(1.0, abs(low))
+        self.require_in_range(rewards, locate, (low, high))
+        return self.finish(replace(problem, range=(low, high)))

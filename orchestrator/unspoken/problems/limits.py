@@ -4,20 +4,21 @@ from unspoken_protocol.errors import InputError
 
 MEGABYTE = 2**20
 
-FILE_BYTES = 256 * MEGABYTE
-"""A CSV, TSV or .xlsx file."""
-WORKBOOK_BYTES = 512 * MEGABYTE
-"""An .xlsx file, unpacked."""
+SHEET_BYTES = 512 * MEGABYTE
+"""A CSV or TSV file, or an .xlsx file both packed and unpacked."""
 ARCHIVE_BYTES = 4096 * MEGABYTE
-"""An .npz file, unpacked. Transitions are read in pieces, so this bounds time and not memory."""
+"""An .npz file, likewise. Transitions are read in pieces, so this bounds time and not memory."""
+ROWS = 10_000_000
+"""Of a sheet."""
 LEVELS = 16
 """Agents in a chain, and so the nesting of a table."""
 FOLLOWERS = 256
 ACTIONS = 100_000
 """Of one agent."""
+STATES = 100_000
 HORIZON = 10_000
 CELLS = 20_000_000
-"""Stages x states x joint actions; also the cells kept from a sheet."""
+"""Stages x states x joint actions."""
 OUTCOMES = 50_000_000
 MAGNITUDE = 1e100
 """Of a reward, so that its square summed over any run is still finite."""

@@ -1,13 +1,11 @@
 """The table that fools a leader who forgets that the follower is still learning."""
 
-from typing import Annotated
-
 import numpy as np
-from pydantic import Field
 
 from unspoken.problems import limits
-from unspoken.problems.kind import Actions, Kind, Reward
-from unspoken.problems.models import plain_levels, table_model
+from unspoken.problems.kind import ONE_STAGE_ONLY, Actions, Depth, Kind, Reward
+from unspoken.problems.levels import plain_levels
+from unspoken.problems.models import table_model
 from unspoken_environment.problem import Problem
 
 HEIGHTS = ("plain", "hay", "needle")
@@ -16,9 +14,11 @@ HEIGHTS = ("plain", "hay", "needle")
 class Needle(Kind):
     """One best cell hidden in the worst row, among rows that are all fair."""
 
+    unsupported = ONE_STAGE_ONLY
+
     rows: Actions = 10
     columns: Actions = 10
-    depth: Annotated[int, Field(ge=2, le=limits.LEVELS)] = 2
+    depth: Depth = 2
     plain: Reward = 0.55
     hay: Reward = 0.05
     needle: Reward = 0.85
@@ -35,4 +35,5 @@ class Needle(Kind):
         means = np.full(sizes, self.plain)
         means[best[0]] = self.hay
         means[best] = self.needle
-        return self.finish(Problem(levels=plain_levels(sizes), models=(table_model(means),)))
+        levels = plain_levels(sizes, "environment")
+        return self.finish(Problem(levels=levels, models=(table_model(means),)))

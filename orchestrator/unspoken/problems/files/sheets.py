@@ -1,0 +1,144 @@
+"""Turn a CSV, TSV or .xlsx file into rows of text. The libraries do all the detecting."""
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from unspoken.checking import Section, shown, suggestion
+from unspoken.problems import limits
+from unspoken.problems.files.access import open_zip, reading, require_file
+from unspoken_protocol.errors import InputError
+
+Row: TypeAlias = tuple[int, list[str]]
+"""A row's number, counted from one as a spreadsheet shows it, and its cells."""
+
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
+"""Given every code page to choose from, the library often picks a wrong one for a short file."""
+DELIMITERS = [",", ";", "\t"]
+SNIFFED_CHARACTERS = 32_768
+WORKBOOKS = (".xlsx", ".xlsm")
+OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".npy", ".npz", ".gz", ".zip")
+
+
+class SheetKeys(Section):
+    """Keys that settle what a file leaves open. All are optional."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    delimiter: Literal[",", ";", "\t", "|", " "] | None = None
+    decimal: Literal[".", ","] | None = None
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    """For messages."""
+    rows: Callable[[], Iterator[Row]]
+    """Starts at the top on each call."""
+    delimiter: str | None = None
+    """None in a workbook, where a row ends at its last filled cell."""
+    notes: tuple[str, ...] = ()
+
+
+@contextmanager
+def open_sheets(path: Path, keys: SheetKeys) -> Iterator[list[Sheet]]:
+    """Give the sheets that may hold the data: the one named, or else all that are visible."""
+    if path.suffix.lower() in OTHER_FORMATS:
+        raise InputError(f"{path.name}: cannot read this format here; save it as CSV or .xlsx")
+    if path.suffix.lower() not in WORKBOOKS:
+        if keys.sheet is not None:
+            raise InputError(f"environment.sheet: {path.name} is not an .xlsx workbook")
+        yield [_text_sheet(path, keys)]
+        return
+
+    import openpyxl
+
+    open_zip(path, "an .xlsx workbook", limits.SHEET_BYTES).close()
+    with path.open("rb") as stream:
+        with reading(path, "an .xlsx workbook"):
+            pages = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets
+        chosen = [page for page in pages if page.sheet_state == "visible"]
+        if keys.sheet is not None:
+            chosen = [page for page in pages if page.title.casefold() == keys.sheet.casefold()]
+        if not chosen:
+            hint = suggestion(keys.sheet or "", [page.title for page in pages])
+            raise InputError(f"environment.sheet: {path.name} has no such sheet{hint}")
+        yield [
+            Sheet(f"{path.name} sheet {shown(page.title)}", partial(_page_rows, path, page))
+            for page in chosen
+        ]
+
+
+def _text_sheet(path: Path, keys: SheetKeys) -> Sheet:
+    require_file(path, limits.SHEET_BYTES)
+    with reading(path, "text"):
+        text, notes = _decode(path, keys.encoding)
+    delimiter = keys.delimiter or _sniff(path, text[:SNIFFED_CHARACTERS])
+    # Kept as UTF-8, because StringIO would spend four bytes on every character.
+    encoded = text.encode(errors="replace")
+    return Sheet(path.name, partial(_text_rows, path, encoded, delimiter), delimiter, notes)
+
+
+def _decode(path: Path, encoding: str | None) -> tuple[str, tuple[str, ...]]:
+    if encoding is not None:
+        return path.read_bytes().decode(encoding).removeprefix("\ufeff"), ()
+
+    import charset_normalizer
+
+    match = charset_normalizer.from_path(path, cp_isolation=ENCODINGS).best()
+    if match is None:
+        raise InputError(
+            f"{path.name}: cannot tell the text's encoding; save the file as UTF-8, "
+            'or set environment.encoding, such as "cp1252"'
+        )
+    note = f"{path.name}: read as {match.encoding}; if labels look wrong, set environment.encoding"
+    return str(match), (note,) if match.encoding.startswith("cp") else ()
+
+
+def _sniff(path: Path, sample: str) -> str:
+    import clevercsv
+
+    with reading(path, "CSV"):
+        dialect = clevercsv.Detector().detect(sample, delimiters=DELIMITERS)
+    if dialect is None:
+        raise InputError(
+            f"{path.name}: cannot tell what separates the cells; "
+            'set environment.delimiter to ",", ";" or "\\t"'
+        )
+    return str(dialect.delimiter or ",")  # A single column has none.
+
+
+def _text_rows(path: Path, encoded: bytes, delimiter: str) -> Iterator[Row]:
+    lines = io.TextIOWrapper(io.BytesIO(encoded), "utf-8", newline="")
+    # Unless it is strict, the reader takes all that follows a stray quote for one cell.
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = 0
+    try:
+        for number, cells in _numbered(path, reader):
+            yield number, cells
+    except csv.Error as error:
+        raise InputError(
+            f"{path.name} row {number + 1}: a quote is out of place or never closed ({error})"
+        ) from None
+
+
+def _page_rows(path: Path, page: Any) -> Iterator[Row]:
+    with reading(path, "an .xlsx workbook"):
+        page.reset_dimensions()  # Some programs write wrong ones, which would cut the sheet short.
+        yield from _numbered(path, map(_as_text, page.iter_rows(values_only=True)))
+
+
+def _as_text(values: Sequence[object]) -> list[str]:
+    return ["" if value is None else str(value) for value in values]
+
+
+def _numbered(path: Path, rows: Iterable[list[str]]) -> Iterator[Row]:
+    rows = iter(rows)
+    yield from zip(range(1, limits.ROWS + 1), rows, strict=False)
+    if next(rows, None) is not None:
+        raise InputError(f"{path.name}: has more rows than the limit of {limits.ROWS:,}")

@@ -1,0 +1,1 @@
+"""Problems made from a few settings, with no file."""
