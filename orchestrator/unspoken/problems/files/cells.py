@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress, count, islice, pairwise
-from operator import itemgetter
+from operator import itemgetter, not_
 
 import numpy as np
 
@@ -27,6 +27,8 @@ HEADER_ROWS = 1000
 NO_REWARD = frozenset(["", "-", "na", "n/a", "#n/a", "nan", "null", "none"])
 TOTALS = frozenset(["total", "totals", "grand total", "sum"])
 
+_BATCH = 10_000
+"""Numbers translated in one call, which is several times as fast as one by one."""
 _GAPS = " '\u00a0\u2009\u202f\u2019"
 """What may stand between thousands, whichever the decimal mark."""
 _MINUS = "\u2212"
@@ -79,6 +81,8 @@ def read_numbers(
         if _is_number(texts[index]):
             cause = "is not written with the same decimal mark as the other numbers"
             cause = f'does not fit environment.decimal = "{decimal}"' if decimal else cause
+        elif set(texts[index]) & set(";\t|"):
+            cause += "; if it is several cells, set environment.delimiter"
         raise InputError(f"{locate(index)}: {shown(texts[index])} {cause}")
     if len(fitting) == 2:
         # Files with semicolons come from countries where 1.234 may well be over a thousand.
@@ -90,18 +94,19 @@ def read_numbers(
                     'decimals or thousands; set environment.decimal to "." or ","'
                 )
     mark = fitting[0]
-    plain = "\n".join(texts).translate(
-        str.maketrans(mark + _MINUS, ".-", _OTHER_MARK[mark] + _GAPS)
-    )
-    numbers = np.fromiter(map(float, plain.split()), np.float64, len(texts))
+    plain = str.maketrans(mark + _MINUS, ".-", _OTHER_MARK[mark] + _GAPS)
+    numbers = np.empty(len(texts))
+    for start in range(0, len(texts), _BATCH):
+        batch = "\n".join(texts[start : start + _BATCH]).translate(plain)
+        numbers[start : start + _BATCH] = list(map(float, batch.split()))
     for index in np.flatnonzero(np.abs(numbers) > limits.MAGNITUDE)[:1].tolist():
         raise InputError(f"{locate(index)}: {shown(texts[index])} is beyond {limits.MAGNITUDE:g}")
     return numbers
 
 
 def _first_misfit(texts: Sequence[str], mark: str) -> int:
-    fits = map(_NUMBER[mark].fullmatch, texts)
-    return next((index for index, fit in enumerate(fits) if not fit), len(texts))
+    misfits = compress(count(), map(not_, map(_NUMBER[mark].fullmatch, texts)))
+    return next(misfits, len(texts))
 
 
 def _is_number(text: str) -> bool:
@@ -184,7 +189,8 @@ def _find_header(
             best, nearest = likeness, header
     missing = next(name for name in wanted if column_key(name) not in map(column_key, nearest))
     others = [name for name in nearest if name and column_key(name) not in keys]
-    raise InputError(f"{sheet.name}: has no column {shown(missing)}{suggestion(missing, others)}")
+    cause = f"{sheet.name}: has no column {shown(missing)}{suggestion(missing, others)}"
+    raise InputError(cause + "".join(f" ({note})" for note in sheet.notes))
 
 
 def _collect(
@@ -236,7 +242,8 @@ def read_table(
 ) -> Grid:
     """Read a table of means. `header` and `row_labels` are worked out where they are None."""
     sheet = _only(sheets, _has_numbers)
-    top, body = _split_at_numbers(sheet, _filled_rows(sheet), header)
+    everything = _filled_rows(sheet)
+    top, body = _split_at_numbers(sheet, everything, header)
     notes = list(sheet.notes)
     while len(body) > 1 and (_is_remark(body[-1][1]) or body[-1][1][0].casefold() in TOTALS):
         number, cells = body.pop()
@@ -246,7 +253,7 @@ def read_table(
     if top is None and header is None:
         header = _first_row_is_header(sheet, rows)
     header = top is not None or bool(header)
-    if len(rows) == header:
+    if len(rows) == int(header):
         raise InputError(f"{sheet.name}: has no rows below its header")
     if row_labels is None:
         row_labels = _first_column_is_labels(sheet, rows, header)
@@ -274,8 +281,8 @@ def read_table(
     if len(filled) < len(texts):
         empty = _counted(len(texts) - len(filled), "empty cell")
         notes.append(f"{sheet.name}: {empty} will never be offered")
-    if row_labels and not header:
-        notes.append(f"{sheet.name}: row {numbers[0]} was read as means, not as a header")
+    if not header and (row_labels or numbers[0] > everything[0][0]):
+        notes.append(f"{sheet.name}: found no header; the means begin at row {numbers[0]}")
 
     sides = [(f"row {number}", cells[0]) for number, cells in body]
     tops = [(f"row {rows[0][0]}, column {i}", h) for i, h in enumerate(heads, margin + left + 1)]
@@ -306,14 +313,18 @@ def _split_at_numbers(
     sheet: Sheet, rows: list[Row], header: bool | None
 ) -> tuple[Row | None, list[Row]]:
     """Drop the titles. Return the header, if it is all text, and the rows below it."""
-    start = next((i for i, (_, cells) in enumerate(rows) if any(map(_is_number, cells))), None)
+    numeric = (i for i, (_, cells) in enumerate(rows) if any(map(_is_number, cells)))
+    start = next(numeric, None)
     if start is None:
         example = f", only text such as {shown(max(rows[-1][1], key=len))}" if rows else ""
         raise InputError(f"{sheet.name}: holds no numbers{example}")
-    # A title is narrower than the table, and than the header if there is one.
-    width = _extent(rows[start][1])
-    top = max(range(start), key=lambda i: (_extent(rows[i][1]), _filled(rows[i][1])), default=None)
-    if top is None or _extent(rows[top][1]) < width or _filled(rows[top][1]) == 1 < width - 1:
+    # A title is narrower than the header, and may hold a number, as "Runs:, 200" does.
+    shapes = [(_extent(cells), _filled(cells[1:])) for _, cells in rows]
+    widest = [extent for extent, _ in shapes].index(max(shapes)[0])
+    if start < widest and not any(map(_is_number, rows[widest][1])):
+        start = next((i for i in numeric if i > widest), start)
+    top = max(range(start), key=shapes.__getitem__, default=None)
+    if top is None or shapes[top][0] < shapes[start][0]:
         return None, rows[start:]
     return (None, rows[top:]) if header is False else (rows[top], rows[top + 1 :])
 
@@ -346,7 +357,7 @@ def _first_row_is_header(sheet: Sheet, rows: list[Row]) -> bool:
     if not first[0] and first[1:] == _indices(first[1:]) and side == _indices(side):
         return True  # As pandas writes a table that has no labels.
     heads = first if _is_number(first[0]) else first[1:]
-    if _could_be_labels(heads, below) or (not first[0] and _could_be_labels(side, below)):
+    if _could_be_labels(heads, below) or (not first[0] and _rises(heads) and _rises(side)):
         raise InputError(
             f"{sheet.name} row {number}: is ambiguous, as its numbers may be means or the "
             "columns' labels; set environment.header to true or false"
@@ -373,13 +384,17 @@ def _first_column_is_labels(sheet: Sheet, rows: list[Row], header: bool) -> bool
 
 def _could_be_labels(line: list[str], body: list[list[str]]) -> bool:
     """Whether a line counts upwards in whole numbers, as labels do, in a table of fractions."""
-    whole = re.compile(r"-?\d{1,15}").fullmatch
-    return (
-        len(line) > 1
-        and all(map(whole, line))
-        and all(int(low) < int(high) for low, high in pairwise(line))
-        and not all(whole(cell) for cells in body for cell in cells[1:] if cell)
-    )
+    whole = re.compile(r"-?\d+").fullmatch
+    fractions = not all(whole(cell) for cells in body for cell in cells[1:] if cell)
+    return fractions and all(map(whole, line)) and _rises(line)
+
+
+def _rises(line: list[str]) -> bool:
+    try:
+        values = [float(text.replace(",", ".")) for text in line]
+    except ValueError:
+        return False
+    return len(values) > 1 and all(low < high for low, high in pairwise(values))
 
 
 def _indices(line: list[str]) -> list[str]:

@@ -17,10 +17,10 @@ from unspoken_protocol.errors import InputError
 Row: TypeAlias = tuple[int, list[str]]
 """A row's number, counted from one as a spreadsheet shows it, and its cells."""
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
-"""Given every code page to choose from, the library often picks a wrong one for a short file."""
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 DELIMITERS = [",", ";", "\t"]
-SNIFFED_CHARACTERS = 32_768
+SNIFFED_LINES = 200
+SNIFFED_CHARACTERS = 100_000
 WORKBOOKS = (".xlsx", ".xlsm")
 OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".npy", ".npz", ".gz", ".zip")
 
@@ -78,7 +78,7 @@ def _text_sheet(path: Path, keys: SheetKeys) -> Sheet:
     require_file(path, limits.SHEET_BYTES)
     with reading(path, "text"):
         text, notes = _decode(path, keys.encoding)
-    delimiter = keys.delimiter or _sniff(path, text[:SNIFFED_CHARACTERS])
+    delimiter = keys.delimiter or _sniff(path, text)
     # Kept as UTF-8, because StringIO would spend four bytes on every character.
     encoded = text.encode(errors="replace")
     return Sheet(path.name, partial(_text_rows, path, encoded, delimiter), delimiter, notes)
@@ -90,19 +90,22 @@ def _decode(path: Path, encoding: str | None) -> tuple[str, tuple[str, ...]]:
 
     import charset_normalizer
 
-    match = charset_normalizer.from_path(path, cp_isolation=ENCODINGS).best()
-    if match is None:
+    # The library scores text as prose, and so takes some short UTF-8 tables for a code page. With
+    # one byte to score, it goes by the byte-order mark and by which encoding can decode the file.
+    match = charset_normalizer.from_path(path, steps=1, chunk_size=1, cp_isolation=ENCODINGS).best()
+    if match is None or "\0" in str(match):
         raise InputError(
-            f"{path.name}: cannot tell the text's encoding; save the file as UTF-8, "
-            'or set environment.encoding, such as "cp1252"'
+            f"{path.name}: holds NUL bytes or is in an unknown encoding; save it as UTF-8, "
+            'or set environment.encoding, such as "utf-16-le" or "cp932"'
         )
     note = f"{path.name}: read as {match.encoding}; if labels look wrong, set environment.encoding"
     return str(match), (note,) if match.encoding.startswith("cp") else ()
 
 
-def _sniff(path: Path, sample: str) -> str:
+def _sniff(path: Path, text: str) -> str:
     import clevercsv
 
+    sample = "".join(text[:SNIFFED_CHARACTERS].splitlines(keepends=True)[:SNIFFED_LINES])
     with reading(path, "CSV"):
         dialect = clevercsv.Detector().detect(sample, delimiters=DELIMITERS)
     if dialect is None:
