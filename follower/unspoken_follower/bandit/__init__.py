@@ -1,6 +1,14 @@
 """The algorithms for bandits of followers, of later seats in a chain and of a central seat."""
 
-from unspoken_learning.bandit import CHAIN_SCALE, DEFAULT, DELTA, RANDOM, floats_per_action
+from unspoken_learning.bandit import (
+    CHAIN_SCALE,
+    DEFAULT,
+    DELTA,
+    PRIOR,
+    RANDOM,
+    SHARED_SEED,
+    floats_per_action,
+)
 from unspoken_learning.catalogue import Algorithm, Setting
 
 _UCB_FACTOR = Setting(2.0, "The bonus is sqrt(c ln(t) / n)")
@@ -19,5 +27,43 @@ ALGORITHMS: dict[str, Algorithm] = {
         floats_per_action(3),
         {"c": _UCB_FACTOR},
     ),
+    "kl-ucb": Algorithm(
+        "unspoken_follower.bandit.kl_ucb:KlUcb",
+        "An upper confidence bound from the KL divergence",
+        floats_per_action(5),
+        {"c": Setting(1.0, "The bound is the largest q with n KL(mean, q) <= c ln(t)")},
+    ),
+    "kl-ucb-plus": Algorithm(
+        "unspoken_follower.bandit.kl_ucb:KlUcbPlus",
+        "KL-UCB with a narrower bound for actions that were played often",
+        floats_per_action(5),
+        {"c": Setting(1.0, "The bound is the largest q with n KL(mean, q) <= c ln(t / n)")},
+    ),
+    "thompson": Algorithm(
+        "unspoken_learning.bandit.thompson:Thompson",
+        "Plays the action whose mean, drawn from its posterior, is largest",
+        floats_per_action(3),
+        {"prior": PRIOR},
+    ),
+    "exp3-p": Algorithm(
+        "unspoken_follower.bandit.exp3:Exp3P",
+        "Exponential weights on optimistic gains, mixed with uniform play",
+        floats_per_action(1),
+        {
+            "eta": Setting(0.95, "Scales the learning rate"),
+            "gamma": Setting(1.05, "Scales the share of uniform play", least=0.001),
+            "beta": Setting(1.0, "Scales the optimism of the gains", most=1000.0),
+        },
+    ),
+    "exp3-ix": Algorithm(
+        "unspoken_follower.bandit.exp3:Exp3Ix",
+        "Exponential weights with implicit exploration",
+        floats_per_action(1),
+        {
+            "eta": Setting(1.0, "Scales the learning rate"),
+            "gamma": Setting(0.5, "Scales what is added to a chance before dividing by it"),
+        },
+    ),
     "random": RANDOM,
+    "shared-seed": SHARED_SEED,
 }

@@ -5,6 +5,7 @@ from unspoken_learning.bandit import (
     DEFAULT,
     DELTA,
     RANDOM,
+    SHARED_SEED,
     UNINFLATED,
     floats_per_action,
 )
@@ -25,4 +26,5 @@ ALGORITHMS: dict[str, Algorithm] = {
     ),
     "uninflated": UNINFLATED,
     "random": RANDOM,
+    "shared-seed": SHARED_SEED,
 }

@@ -1,5 +1,6 @@
 """Bandit rules that more than one kind of seat uses, and their entries in the catalogues."""
 
+import math
 from collections.abc import Callable
 
 from unspoken_learning.catalogue import Algorithm, Setting
@@ -8,10 +9,20 @@ from unspoken_protocol.briefing import Briefing
 
 def floats_per_action(count: int) -> Callable[[Briefing], int]:
     """Estimate the memory of a learner that keeps `count` numbers for each context and action."""
-    return lambda briefing: 8 * briefing.contexts * (count * briefing.actions + 4) + 32
+    return lambda briefing: _bytes(briefing, briefing.contexts * (count * briefing.actions + 2))
+
+
+def _joint_posteriors(briefing: Briefing) -> int:
+    return _bytes(briefing, 3 * math.prod((*briefing.above, briefing.actions, *briefing.below)))
+
+
+def _bytes(briefing: Briefing, numbers: int) -> int:
+    """Add a replica's stream, and its ring of the plays whose feedback may yet come."""
+    return 8 * (numbers + briefing.max_delay + 8)
 
 
 DELTA = Setting(0.05, "The chance that the published bound may fail", least=1e-300, most=1.0)
+PRIOR = Setting(1.0, "The prior is Beta(prior, prior), or normal of variance 1 / (4 prior)", 0.01)
 CHAIN_SCALE = Setting(1.0, "Multiplies the published bonus in a chain of three or more")
 
 DEFAULT = Algorithm(
@@ -31,4 +42,10 @@ UNINFLATED = Algorithm(
 )
 RANDOM = Algorithm(
     "unspoken_learning.uniform:Uniform", "Plays at random and learns nothing", lambda _: 32
+)
+SHARED_SEED = Algorithm(
+    "unspoken_learning.bandit.thompson:SharedThompson",
+    "Every seat runs the same central Thompson sampling from one seed, and plays its own part",
+    _joint_posteriors,
+    {"prior": PRIOR},
 )

@@ -1,0 +1,124 @@
+"""KL-UCB: each action once, then the one with the largest q for which `n KL(mean, q) <= c ln(t)`.
+
+KL-UCB+ has `ln(t / n)` for `ln(t)`. There is one learner for each context, and t counts the
+feedback that it has had. KL is that between Bernoulli distributions, or normal ones under
+Gaussian noise.
+
+Garivier and Cappé, The KL-UCB Algorithm for Bounded Stochastic Bandits and Beyond, 2011.
+"""
+
+import math
+
+import numpy as np
+
+from unspoken_learning.bandit.noise import BOUNDED, known_variance
+from unspoken_learning.bandit.planned import Planned
+from unspoken_learning.choice import argmax
+from unspoken_protocol.arrays import Floats, Ints, Streams
+from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.kernels import inlined, kernel
+
+MEAN, TOTAL, VISITS, ENTROPY, DISCOUNT = range(5)
+_NEARLY_ONE = 1 - 1e-15
+
+
+class KlUcb(Planned):
+    """`arms` is `[replica, context, action, field]`. `DISCOUNT` is what comes off `ln(t)`."""
+
+    _plus = False
+
+    def __init__(self, briefing: Briefing, c: float) -> None:
+        super().__init__(briefing)
+        self.arms = np.zeros((briefing.replicas, briefing.contexts, briefing.actions, 5))
+        self.arms[..., MEAN] = np.where(briefing.allowed, np.inf, -np.inf)
+        self.rounds = np.zeros((briefing.replicas, briefing.contexts))
+        self._rule = (c, float(self._plus), known_variance(briefing))
+        self._index = np.zeros(briefing.actions)
+
+    def _replan(self, replicas: Ints, contexts: Ints, actions: Ints, scores: Floats) -> None:
+        pieces = replicas, contexts, actions, scores
+        _learn(self.arms, self.rounds, self._rule, self._index, self.plan, self.streams, *pieces)
+
+
+class KlUcbPlus(KlUcb):
+    _plus = True
+
+
+@inlined
+def entropy(p: float) -> float:
+    return -p * math.log(p) - (1 - p) * math.log1p(-p) if 0 < p < 1 else 0.0
+
+
+@inlined
+def upper_bound(p: float, entropy_of_p: float, reach: float) -> float:
+    """Return the largest q with Bernoulli `KL(p, q) <= reach`.
+
+    KL is convex in q, so Newton's method falls to the root from any start above it. Of the three
+    starts, the first is tight near 0, the second near 1 and the third for a long reach.
+    """
+    if p >= 1 or reach <= 0:
+        return p
+    q = min(
+        p + reach + math.sqrt(reach * (reach + 2 * p)),
+        p + math.sqrt(2 * (1 - p) * reach),
+        -math.expm1(-(reach + entropy_of_p) / (1 - p)),
+    )
+    while p < q < _NEARLY_ONE:
+        excess = -p * math.log(q) - (1 - p) * math.log1p(-q) - entropy_of_p - reach
+        step = excess * q * (1 - q) / (q - p)
+        q -= step
+        if step <= 1e-6 * min(q - p, 1 - q) + 1e-15:  # What remains is about its square.
+            break
+    return q
+
+
+@inlined
+def fill_index(
+    row: Floats, log_rounds: float, c: float, variance: float, first: int, index: Floats
+) -> None:
+    """Write each action's q into `index`, or its mean where q surely loses to that of `first`."""
+    bar = log_bar = log_rest = -math.inf
+    for turn in range(first, first + len(index)):
+        action = turn if turn < len(index) else turn - len(index)
+        mean, visits = row[action, MEAN], row[action, VISITS]
+        index[action] = mean
+        if visits == 0:
+            continue
+        reach = c * max(log_rounds - row[action, DISCOUNT], 0.0) / visits
+        if variance != BOUNDED:
+            index[action] += math.sqrt(2 * variance * reach)
+        elif not mean < bar < 1 - 1e-6 or (
+            -mean * log_bar - (1 - mean) * log_rest - row[action, ENTROPY] < reach + 1e-9
+        ):
+            index[action] = upper_bound(mean, row[action, ENTROPY], reach)
+            if index[action] > bar:
+                bar = index[action]
+                log_bar, log_rest = math.log(bar), math.log(1 - bar)
+
+
+@kernel
+def _learn(
+    arms: Floats,
+    rounds: Floats,
+    rule: tuple[float, float, float],
+    index: Floats,
+    plan: Ints,
+    streams: Streams,
+    replicas: Ints,
+    contexts: Ints,
+    actions: Ints,
+    scores: Floats,
+) -> None:
+    c, plus, variance = rule
+    for piece, replica in enumerate(replicas):
+        context, action = contexts[piece], actions[piece]
+        arm = arms[replica, context, action]
+        rounds[replica, context] += 1
+        arm[VISITS] += 1
+        arm[TOTAL] += scores[piece]
+        arm[MEAN] = arm[TOTAL] / arm[VISITS]
+        arm[ENTROPY] = entropy(arm[MEAN])
+        arm[DISCOUNT] = math.log(arm[VISITS]) if plus else 0.0
+        log_rounds = math.log(rounds[replica, context])
+        fill_index(arms[replica, context], log_rounds, c, variance, action, index)
+        plan[replica, context] = argmax(index, streams, replica)

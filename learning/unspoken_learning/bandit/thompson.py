@@ -1,0 +1,139 @@
+"""Thompson sampling: draw a mean for each action from its posterior, and play the largest.
+
+Scores in [0, 1] have a Beta(prior, prior) prior; one that is neither 0 nor 1 counts as a 1 with
+that chance (Agrawal and Goyal, Analysis of Thompson Sampling for the Multi-armed Bandit Problem,
+2012). Under Gaussian noise, or none, the prior is normal with mean 1/2 and variance 1 / (4 prior).
+"""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from unspoken_learning.bandit.noise import BOUNDED, known_variance
+from unspoken_learning.contract import BatchLearner
+from unspoken_learning.shared_seed import SharedSeed
+from unspoken_protocol.arrays import Flags, Floats, Ints, Streams
+from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.draws import gamma, normal, uniform
+from unspoken_protocol.kernels import inlined, kernel
+from unspoken_protocol.messages import Feedback, View
+
+ONES, ZEROS, LOG_BETA = range(3)
+MEAN, PRECISION, SPREAD = range(3)
+
+
+class Thompson(BatchLearner):
+    """`posteriors` is `[replica, context, action, field]`, with a beta's fields or a normal's."""
+
+    def __init__(self, briefing: Briefing, prior: float) -> None:
+        self._variance = known_variance(briefing)
+        if self._variance == BOUNDED:
+            first = (prior, prior, 2 * math.lgamma(prior) - math.lgamma(2 * prior))
+        else:
+            first = (0.5, 4 * prior, 1 / math.sqrt(4 * prior))
+        shape = (briefing.replicas, briefing.contexts, briefing.actions, 3)
+        self.posteriors = np.full(shape, first, float)
+        self.streams = briefing.streams()
+        self._context, self._allowed = briefing.context, briefing.allowed
+
+    def act(self, view: View) -> Ints:
+        actions = np.empty(len(self.streams), np.int64)
+        contexts = self._context(view.earlier_actions, len(actions))
+        draw = _draw_betas if self._variance == BOUNDED else _draw_normals
+        draw(self.posteriors, self._allowed, self.streams, contexts, actions)
+        return actions
+
+    def learn(self, feedback: Feedback) -> None:
+        contexts = self._context(feedback.earlier_actions, len(feedback.replica))
+        pieces = feedback.replica, contexts, feedback.action, feedback.score
+        _learn(self.posteriors, self._variance, self.streams, *pieces)
+
+
+class SharedThompson(SharedSeed):
+    def __init__(self, briefing: Briefing, prior: float, offered: list[int] | None = None) -> None:
+        super().__init__(briefing, partial(Thompson, prior=prior), offered)
+
+
+@inlined
+def beta_above(
+    posterior: Floats, bar: float, logs: tuple[float, float], streams: Streams, replica: int
+) -> float:
+    """Draw from a beta distribution, exactly wherever the draw exceeds `bar`; else it may be 0.
+
+    `logs` holds the logarithms of `bar` and `1 - bar`. Beyond its mode the density lies under
+    the exponential that touches it at `bar`. That tail is mostly so thin that a single uniform
+    draw rules it out; otherwise a point is drawn under it, and kept if also under the density.
+    """
+    a, b = posterior[ONES] - 1, posterior[ZEROS] - 1
+    decay = (b * bar - a * (1 - bar)) / (bar * (1 - bar))
+    if decay > 0 and min(a, b) >= 0:
+        height = a * logs[0] + b * logs[1]
+        tail = math.exp(height - posterior[LOG_BETA]) / decay
+        if tail < 1:
+            if uniform(streams, replica) >= tail:
+                return 0.0
+            fall = -math.log(1 - uniform(streams, replica))
+            draw = bar + fall / decay
+            if draw >= 1:
+                return 0.0
+            kept = math.exp(a * math.log(draw) + b * math.log(1 - draw) - height + fall)
+            return draw if uniform(streams, replica) < kept else 0.0
+    ones = gamma(streams, replica, a + 1)
+    return ones / (ones + gamma(streams, replica, b + 1))
+
+
+@kernel
+def _draw_betas(
+    posteriors: Floats, allowed: Flags, streams: Streams, contexts: Ints, actions: Ints
+) -> None:
+    count = allowed.shape[1]
+    for replica, context in enumerate(contexts):
+        row = posteriors[replica, context]
+        first, most = 0, 0.0  # Drawing the likely winner first sets a high bar for the rest.
+        for action in range(count):
+            if row[action, ONES] > most:
+                first, most = action, row[action, ONES]
+        bar, logs = -1.0, (math.nan, math.nan)
+        for turn in range(first, first + count):
+            action = turn if turn < count else turn - count
+            if allowed[context, action]:
+                draw = beta_above(row[action], bar, logs, streams, replica)
+                if draw > bar:
+                    actions[replica], bar = action, draw
+                    logs = math.log(bar), math.log(1 - bar)
+
+
+@kernel
+def _draw_normals(
+    posteriors: Floats, allowed: Flags, streams: Streams, contexts: Ints, actions: Ints
+) -> None:
+    for replica, context in enumerate(contexts):
+        row, bar = posteriors[replica, context], -math.inf
+        for action in range(len(row)):
+            if allowed[context, action]:
+                draw = row[action, MEAN] + row[action, SPREAD] * normal(streams, replica)
+                if draw > bar:
+                    actions[replica], bar = action, draw
+
+
+@kernel
+def _learn(
+    posteriors: Floats,
+    variance: float,
+    streams: Streams,
+    replicas: Ints,
+    contexts: Ints,
+    actions: Ints,
+    scores: Floats,
+) -> None:
+    for piece, replica in enumerate(replicas):
+        posterior, score = posteriors[replica, contexts[piece], actions[piece]], scores[piece]
+        if variance == BOUNDED:
+            seen = ONES if uniform(streams, replica) < score else ZEROS
+            posterior[LOG_BETA] += math.log(posterior[seen] / (posterior[ONES] + posterior[ZEROS]))
+            posterior[seen] += 1
+        else:
+            posterior[PRECISION] += 1 / variance
+            posterior[MEAN] += (score - posterior[MEAN]) / (variance * posterior[PRECISION])
+            posterior[SPREAD] = 1 / math.sqrt(posterior[PRECISION])
