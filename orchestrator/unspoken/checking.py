@@ -105,7 +105,10 @@ def shown(value: Any) -> str:
     if isinstance(value, str):
         text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in value[:MAX_TEXT_SHOWN])
         return f'"{text}..."' if len(value) > MAX_TEXT_SHOWN else f'"{text}"'
-    return "a table" if isinstance(value, Mapping) else reprlib.repr(value)
+    try:
+        return "a table" if isinstance(value, Mapping) else reprlib.repr(value)
+    except ValueError:  # Python will not print an integer of thousands of digits.
+        return "a huge number"
 
 
 def _require_same_kind(given: Any, checked: Any) -> None:

@@ -118,6 +118,11 @@ def test_a_mistyped_kind_gets_the_near_one(refusal):
     assert refusal("tabel").endswith('"tabel" is not a kind of problem; did you mean "table"?')
 
 
+def test_an_integer_too_long_to_print_is_refused_like_any_other(refusal):
+    assert "a huge number is not a kind" in refusal(16**5000)
+    assert "must be at most 10,000, not a huge number" in refusal("lock", horizon=16**5000)
+
+
 def test_building_a_table_loads_no_heavy_library():
     script = (
         "import sys; from unspoken.problems import build_problem;"

@@ -43,6 +43,9 @@ FORMS = [
     {"mark": ","},
     {"encoding": "utf-8-sig"},
     {"encoding": "utf-32"},
+    {"above": "# Results\n", "encoding": "utf-8-sig"},
+    {"above": "# Results\n", "encoding": "cp1252"},
+    {"above": "€ per unit\n"},
     {"end": "\r"},
     {"end": "\n\n"},
     {"end": ",\n"},
@@ -50,7 +53,7 @@ FORMS = [
     {"pad": " "},
     {"quoting": csv.QUOTE_ALL},
     {"above": "Results\n\n"},
-    {"above": "Results,,,\nRuns:,200\n"},
+    {"above": "Results,,,\nBy:,us\n"},
     {"above": "Results of the second try\n", "delimiter": ";", "mark": ","},
     {"above": "sep=;\n", "delimiter": ";"},
 ]
@@ -66,8 +69,7 @@ def test_a_table_is_the_same_in_every_form(build, save, means, form):
 
 @pytest.mark.parametrize("form", FORMS, ids=str)
 def test_a_table_without_labels_is_the_same_in_every_form(build, save, means, form):
-    if "200" not in form.get("above", ""):
-        assert means(build("table", file=save(as_text(TABLE_MEANS, **form)))) == TABLE_MEANS
+    assert means(build("table", file=save(as_text(TABLE_MEANS, **form)))) == TABLE_MEANS
 
 
 @pytest.mark.parametrize("form", FORMS, ids=str)
@@ -89,6 +91,13 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_data(build, save, means)
     assert means(build("samples", file=samples, **COLUMNS)) == SAMPLE_MEANS
 
 
+def test_a_workbooks_numeric_cells_never_lose_their_point(build, refusal, save, means):
+    mixed = save({"S": [[1.234, "0,5"]]}, "mixed.xlsx")
+    assert '"0,5" is not written with the same decimal mark' in refusal("table", file=mixed)
+    plain = save({"S": [[1.234, 2]]}, "plain.xlsx")
+    assert means(build("table", file=plain, decimal=",", range=[0, 2])) == [[1.234, 2]]
+
+
 def test_two_sheets_with_data_need_one_to_be_named(build, refusal, save, means):
     file = save({"May": TABLE, "June": [[0.5, 0.25]]}, "two.xlsx")
     assert "both hold data; name one in environment.sheet" in refusal("table", file=file)
@@ -108,6 +117,7 @@ def test_two_sheets_with_data_need_one_to_be_named(build, refusal, save, means):
         ("0,1\n.1,.2\n.3,.4\n", {"header": True}, ("a0", "a1"), ("0", "1")),
         ("dose,x,y\n1,.1,.2\n2,.3,.4\n", {"row_labels": True}, ("1", "2"), ("x", "y")),
         (",x,y,Total\np,.1,.2,.3\nq,.3,.4,.7\nTotal,.4,.6,1\nBy us\n", {}, ("p", "q"), ("x", "y")),
+        ("Runs:,200\n,x,y\np,.1,.2\nq,.3,.4\n", {}, ("p", "q"), ("x", "y")),
         ("x|y\n.1|.2\n.3|.4\n", {"delimiter": "|"}, ("a0", "a1"), ("x", "y")),
     ],
 )

@@ -42,7 +42,7 @@ def build_problem(table: Mapping[str, Any]) -> Problem:
         raise InputError(f"environment.kind: is required{suggestion('', KINDS)}")
     kind = table["kind"]
     if not isinstance(kind, str) or kind not in KINDS:
-        hint = suggestion(str(kind), KINDS)
+        hint = suggestion(kind if isinstance(kind, str) else "", KINDS)
         raise InputError(f"environment.kind: {shown(kind)} is not a kind of problem{hint}")
     for key, reason in KINDS[kind].unsupported.items():
         if key in table:

@@ -73,6 +73,8 @@ def read_numbers(
 ) -> Floats:
     """Read stripped cells, all with the one decimal mark that fits every one of them."""
     marks = [decimal] if decimal else list(_NUMBER)
+    if sheet.delimiter is None and any("." in text for text in texts):
+        marks = ["."]  # A workbook's numeric cells come with points, whatever its language.
     misfit = {mark: _first_misfit(texts, mark) for mark in marks}
     fitting = [mark for mark in marks if misfit[mark] == len(texts)]
     if not fitting:
@@ -80,19 +82,19 @@ def read_numbers(
         cause = "is not a number"
         if _is_number(texts[index]):
             cause = "is not written with the same decimal mark as the other numbers"
-            cause = f'does not fit environment.decimal = "{decimal}"' if decimal else cause
+            if marks == [decimal]:
+                cause = f'does not fit environment.decimal = "{decimal}"'
         elif set(texts[index]) & set(";\t|"):
             cause += "; if it is several cells, set environment.delimiter"
         raise InputError(f"{locate(index)}: {shown(texts[index])} {cause}")
     if len(fitting) == 2:
         # Files with semicolons come from countries where 1.234 may well be over a thousand.
         doubtful = ",." if sheet.delimiter == ";" else ","
-        for index, text in enumerate(texts):
-            if doubtful[0] in text or doubtful[-1] in text:
-                raise InputError(
-                    f"{locate(index)}: {shown(text)} is ambiguous, as its mark may set off "
-                    'decimals or thousands; set environment.decimal to "." or ","'
-                )
+        for index in compress(count(), map(re.compile(f"[{doubtful}]").search, texts)):
+            raise InputError(
+                f"{locate(index)}: {shown(texts[index])} is ambiguous, as its mark may set off "
+                'decimals or thousands; set environment.decimal to "." or ","'
+            )
     mark = fitting[0]
     plain = str.maketrans(mark + _MINUS, ".-", _OTHER_MARK[mark] + _GAPS)
     numbers = np.empty(len(texts))

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import math
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -59,7 +61,9 @@ def open_sheets(path: Path, keys: SheetKeys) -> Iterator[list[Sheet]]:
     import openpyxl
 
     open_zip(path, "an .xlsx workbook", limits.SHEET_BYTES).close()
-    with path.open("rb") as stream:
+    with path.open("rb") as stream, warnings.catch_warnings():
+        # It warns of the styles and extensions that it would lose on saving.
+        warnings.filterwarnings("ignore", module="openpyxl")
         with reading(path, "an .xlsx workbook"):
             pages = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets
         chosen = [page for page in pages if page.sheet_state == "visible"]
@@ -92,7 +96,9 @@ def _decode(path: Path, encoding: str | None) -> tuple[str, tuple[str, ...]]:
 
     # The library scores text as prose, and so takes some short UTF-8 tables for a code page. With
     # one byte to score, it goes by the byte-order mark and by which encoding can decode the file.
-    match = charset_normalizer.from_path(path, steps=1, chunk_size=1, cp_isolation=ENCODINGS).best()
+    match = charset_normalizer.from_path(
+        path, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=ENCODINGS
+    ).best()
     if match is None or "\0" in str(match):
         raise InputError(
             f"{path.name}: holds NUL bytes or is in an unknown encoding; save it as UTF-8, "
