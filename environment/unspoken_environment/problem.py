@@ -46,6 +46,15 @@ class Model:
         """`[cell]`"""
         return np.diff(self.first) > 0
 
+    def at_stage(self, stage: int) -> "Model":
+        """The model of one stage alone."""
+        cells = (len(self.first) - 1) // self.stages
+        first = self.first[stage % self.stages * cells :][: cells + 1]
+        own = slice(first[0], first[-1])
+        return Model(
+            1, first - first[0], self.probability[own], self.next_state[own], self.reward[:, own]
+        )
+
     def expected(self, values: Floats) -> Floats:
         """Average `[outcome]` values into `[cell]`; NaN where a cell is not offered."""
         offered = self.offered
@@ -101,6 +110,13 @@ class Problem:
     def sizes(self) -> tuple[int, ...]:
         """How many actions each level has."""
         return tuple(len(level.labels) for level in self.levels)
+
+    @property
+    def seats(self) -> tuple[str, ...]:
+        """The name of each level's seat."""
+        if len(self.levels) == 2:
+            return ("leader", "follower")
+        return ("leader", *(f"follower-{level}" for level in range(1, len(self.levels))))
 
     @property
     def is_bandit(self) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from unspoken_protocol.briefing import Briefing
 
@@ -27,3 +28,20 @@ class Algorithm:
     memory: Callable[[Briefing], int]
     """The bytes that one replica may come to need."""
     settings: Mapping[str, Setting] = field(default_factory=dict)
+
+    def settle(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Return every setting: the given ones, and the defaults for the rest."""
+        defaults = {name: setting.default for name, setting in self.settings.items()}
+        numbers = {name: float(given.get(name, default)) for name, default in defaults.items()}
+        return {**given, **numbers}
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """The built-in algorithms of one role, by name."""
+
+    bandit: Mapping[str, Algorithm]
+    mdp: Mapping[str, Algorithm]
+
+    def fit_for(self, briefing: Briefing) -> Mapping[str, Algorithm]:
+        return self.bandit if briefing.is_bandit else self.mdp

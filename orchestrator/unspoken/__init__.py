@@ -1,0 +1,27 @@
+"""A leader and a follower learn together, and the leader never hears from the follower.
+
+import unspoken
+
+result = unspoken.run("needle", team="paper", episodes=5000)
+print(result.regret.mean())
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from unspoken_protocol.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from unspoken.api import load, resume, run
+    from unspoken.result import Result
+
+__all__ = ["InputError", "Result", "RunError", "load", "resume", "run"]
+
+_HOMES = {"Result": "result", "load": "api", "resume": "api", "run": "api"}
+
+
+def __getattr__(name: str) -> Any:
+    # On demand, so that `--help` is quick and an agent's command loads no other role's code.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'unspoken' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"unspoken.{_HOMES[name]}"), name)

@@ -15,6 +15,11 @@ MISSED = -1
 """Stands for an earlier action that the seat failed to see."""
 
 
+def integer_width(count: int) -> int:
+    """The bytes of the narrowest signed integer that can number `count` things."""
+    return 1 if count <= 2**7 else 2 if count <= 2**15 else 4
+
+
 @dataclass(frozen=True, kw_only=True)
 class Briefing:
     """The public facts of a run, as one seat sees them, and that seat's own random key."""
@@ -72,6 +77,19 @@ class Briefing:
     def span(self) -> float:
         """The width of the range: a reward is `range[0] + span * score`."""
         return self.range[1] - self.range[0]
+
+    @property
+    def step_bytes(self) -> int:
+        """About how many bytes it takes to keep what the seat is sent in one step."""
+        counts = [self.actions, *self.above * 2, *[self.states] * 3 * (self.states > 1)]
+        counts += [] if self.punctual else [self.replicas, self.max_delay + 1]
+        score = 1 if self.binary else 8
+        return 150 + self.replicas * (score + sum(map(integer_width, counts)))
+
+    @property
+    def binary(self) -> bool:
+        """Whether every score is 0 or 1."""
+        return self.noise == "bernoulli" and not self.totals_only
 
     @property
     def actions_below(self) -> int:

@@ -7,3 +7,11 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """A run began and could not finish. Exit status 1."""
+
+
+class ProtocolError(RunError):
+    """A peer sent something that the protocol forbids."""
+
+
+class LearnerError(RunError):
+    """A learner failed in the middle of a run. Starting it again from a checkpoint may help."""

@@ -14,9 +14,13 @@ Nobody changes a message or its arrays once it is sent.
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from msgspec import Struct
+
 from unspoken_protocol.arrays import Floats, Ints
 
 VERSION = 1
+WINDOW = 64
+"""The most messages that are on their way to one agent, unanswered."""
 
 
 @dataclass(slots=True)
@@ -58,18 +62,15 @@ class Feedback:
         return self.released - self.delay
 
 
-@dataclass(slots=True)
-class Hello:
+class Hello(Struct, array_like=True, tag="hello"):
     """An agent is there. Its token is new for each process; its session is 0 until a Start."""
 
     version: int
-    run: str
     token: str
     session: int
 
 
-@dataclass(slots=True)
-class Start:
+class Start(Struct, array_like=True, tag="start"):
     """Return to the state after `episode` episodes, and expect `number + 1` next."""
 
     number: int
@@ -77,8 +78,7 @@ class Start:
     episode: int
 
 
-@dataclass(slots=True)
-class Step:
+class Step(Struct):
     """Learn from the feedback, if any, and then act on the view, if any."""
 
     number: int
@@ -86,16 +86,17 @@ class Step:
     view: View | None
 
 
-@dataclass(slots=True)
-class Save:
-    """Keep the present state as that after `episode` episodes, and the checkpoint before it."""
+class Save(Struct, array_like=True, tag="save"):
+    """Keep the present state as that after `episode` episodes, and the checkpoint before it.
+
+    The Save after the last episode only asks whether all has arrived: nothing needs keeping.
+    """
 
     number: int
     episode: int
 
 
-@dataclass(slots=True)
-class Reply:
+class Reply(Struct):
     """All messages up to `number` are applied. If that one had a view, these are the actions."""
 
     number: int
@@ -103,23 +104,20 @@ class Reply:
     actions: Ints | None
 
 
-@dataclass(slots=True)
-class Failure:
+class Failure(Struct, array_like=True, tag="failure"):
     """The agent is about to exit. With `retry`, starting it again may help."""
 
     reason: str
     retry: bool
 
 
-@dataclass(slots=True)
-class Refusal:
+class Refusal(Struct, array_like=True, tag="refusal"):
     """The environment cannot work with the agent that said Hello."""
 
     reason: str
 
 
-@dataclass(slots=True)
-class End:
+class End(Struct, array_like=True, tag="end"):
     """The run is over. It never says why: the reason might be another agent's."""
 
     complete: bool

@@ -15,11 +15,11 @@ class Stateful:
 
     def save(self) -> NamedArrays:
         """Return the state. The arrays are the live ones, not copies."""
-        return {path: np.asarray(getattr(owner, name)) for path, owner, name in self._slots("")}
+        return {path: np.asarray(getattr(owner, name)) for path, owner, name in self._attributes("")}
 
     def load(self, arrays: NamedArrays) -> None:
         """Take over a saved state. Arrays are filled in place unless they have grown."""
-        for path, owner, name in self._slots(""):
+        for path, owner, name in self._attributes(""):
             present, saved = getattr(owner, name), arrays[path]
             if not isinstance(present, np.ndarray):
                 setattr(owner, name, saved.item())
@@ -28,15 +28,15 @@ class Stateful:
             else:
                 setattr(owner, name, saved.astype(present.dtype, casting="no"))
 
-    def _slots(self, prefix: str) -> Iterator[tuple[str, "Stateful", str]]:
+    def _attributes(self, prefix: str) -> Iterator[tuple[str, "Stateful", str]]:
         for name, value in vars(self).items():
             if name.startswith("_"):
                 continue
             if isinstance(value, np.ndarray | int | float):
                 yield prefix + name, self, name
             elif isinstance(value, Stateful):
-                yield from value._slots(f"{prefix}{name}.")
+                yield from value._attributes(f"{prefix}{name}.")
             elif isinstance(value, list):
                 for index, item in enumerate(value):
                     if isinstance(item, Stateful):
-                        yield from item._slots(f"{prefix}{name}.{index}.")
+                        yield from item._attributes(f"{prefix}{name}.{index}.")

@@ -1,0 +1,127 @@
+"""The environment's dealings with one seat. Every Step that a seat gets is built here."""
+
+import numpy as np
+
+from unspoken_environment.courier import Courier
+from unspoken_environment.world import Setup
+from unspoken_protocol.arrays import Flags, Floats, Ints, Streams
+from unspoken_protocol.briefing import MISSED
+from unspoken_protocol.draws import uniform
+from unspoken_protocol.errors import ProtocolError
+from unspoken_protocol.kernels import kernel
+from unspoken_protocol.messages import Feedback, Save, Step, View
+from unspoken_protocol.seats import Seat
+from unspoken_protocol.stateful import Stateful
+
+
+class Desk(Stateful):
+    """Knows the desks that its seat sees, and no others: that is the whole of the silence."""
+
+    def __init__(self, seat: Seat, seen: list["Desk"], setup: Setup) -> None:
+        briefing = seat.briefing
+        self._seat, self._seen = seat, seen
+        self._everyone = np.arange(briefing.replicas)
+        self._zeros = np.zeros(briefing.replicas, np.int64)
+        self._allowed = briefing.allowed
+        self._before: Ints = seen[-1].joint if seen else self._zeros
+        self._joint = np.zeros(briefing.replicas, np.int64)
+        self._view = View(0, 0, self._zeros, ())
+        self._unsent: Feedback | None = None
+        self._total = np.zeros(briefing.replicas)
+        self.number = 0
+        self.action = np.zeros(briefing.replicas, np.int64)
+        self.fallbacks = self.misses = 0
+        self.courier = None
+        if not briefing.punctual:
+            self.courier = Courier(seat, setup.streams(f"feedback/{seat.name}"))
+        if seat.miss:
+            self.streams = setup.streams(f"misses/{seat.name}")
+            _blur(self.streams, seat.miss, self.action[:0])
+        _extend(self._before, self.action[:0], self._allowed, self._joint)  # Compiles.
+
+    @property
+    def joint(self) -> Ints:
+        """`[replica]`: the joint action of this seat and those before it. Each step refills it."""
+        return self._joint
+
+    def prompt(self, episode: int, stage: int, state: Ints) -> Step:
+        """Ask the seat to act, and hand it any feedback that it has not had."""
+        earlier = tuple([desk.action for desk in self._seen])
+        if self._seat.miss:
+            earlier = (earlier[0].copy(), *earlier[1:])
+            self.misses += _blur(self.streams, self._seat.miss, earlier[0])
+        self._view = View(episode, stage, state, earlier)
+        return self.step(self._view)
+
+    def step(self, view: View | None) -> Step:
+        feedback, self._unsent = self._unsent, None
+        self.number += 1
+        return Step(self.number, feedback, view)
+
+    def checkpoint(self, episode: int) -> Save:
+        self.number += 1
+        return Save(self.number, episode)
+
+    def accept(self, action: Ints | None) -> None:
+        """Take the seat's actions, or play its fallback if it gave none in time."""
+        self.action = self._fallback() if action is None else action
+        if not _extend(self._before, self.action, self._allowed, self._joint):
+            view = self._view
+            raise ProtocolError(
+                f"the {self._seat.name} chose an action that is not on offer "
+                f"at episode {view.episode}, stage {view.stage}"
+            )
+
+    def reward(self, score: Floats, next_state: Ints) -> None:
+        """Note what came of the step, to go out with the next message."""
+        view = self._view
+        if self._seat.briefing.totals_only:
+            score = self._withhold(score, view.stage)
+        feedback = Feedback(
+            view.episode,
+            view.stage,
+            self._everyone,
+            self._zeros,
+            view.state,
+            view.earlier_actions,
+            self.action,
+            score,
+            next_state,
+        )
+        self._unsent = feedback if self.courier is None else self.courier.exchange(feedback)
+
+    def _fallback(self) -> Ints:
+        """The seat's previous action, or the first on offer where that one is not."""
+        self.fallbacks += 1
+        offered = self._allowed[self._before]
+        return np.where(offered[self._everyone, self.action], self.action, offered.argmax(axis=1))
+
+    def _withhold(self, score: Floats, stage: int) -> Floats:
+        """Give the score of a zero reward until the last stage, and then that of the total."""
+        briefing = self._seat.briefing
+        zero = -briefing.range[0] / briefing.span
+        self._total = (self._total if stage else zero) + score - zero
+        return self._total if stage == briefing.horizon - 1 else np.full_like(score, zero)
+
+
+@kernel
+def _extend(before: Ints, action: Ints, allowed: Flags, joint: Ints) -> bool:
+    """Append each action to the joint action before it, and say whether all are on offer."""
+    count, offered, fine = allowed.shape[1], allowed.reshape(-1), True
+    for replica in range(len(action)):
+        joint[replica] = before[replica] * count + action[replica]
+        fine &= np.uint64(action[replica]) < np.uint64(count)
+    if fine:
+        for replica in range(len(action)):
+            fine &= offered[np.uint64(joint[replica])]
+    return fine
+
+
+@kernel
+def _blur(streams: Streams, chance: float, action: Ints) -> int:
+    misses = 0
+    for replica in range(len(action)):
+        if uniform(streams, replica) < chance:
+            action[replica] = MISSED
+            misses += 1
+    return misses

@@ -1,0 +1,77 @@
+"""A bad network, injected below the protocol at the environment's end of each link."""
+
+import heapq
+import itertools
+import math
+import random
+from collections.abc import Sequence
+from typing import Protocol
+
+from unspoken_environment.plan import Faults
+from unspoken_environment.tally import Tally
+from unspoken_protocol.seeds import derive_key
+
+
+class Wire(Protocol):
+    """Carries frames, with no promises. `unspoken_protocol.links.Listener` is the real one."""
+
+    def now(self) -> float: ...
+
+    def send(self, seat: int, frame: bytes) -> None: ...
+
+    def receive(self, seat: int | None, timeout: float) -> tuple[int, bytes] | None:
+        """Return a seat and its frame, or None, perhaps early. `seat` is the one to expect."""
+
+
+class FaultyWire:
+    """Each link and direction has its own stream, so one's traffic never shifts another's luck."""
+
+    def __init__(self, wire: Wire, faults: Sequence[Faults], key: str, tally: Tally) -> None:
+        self._wire, self._faults, self._tally = wire, faults, tally
+        self._luck = {
+            (seat, inward): random.Random(derive_key(key, f"network/{seat}/{inward}"))
+            for seat in range(len(faults))
+            for inward in (False, True)
+        }
+        self._in_flight: list[tuple[float, int, bool, int, bytes]] = []
+        self._order = itertools.count()
+        self.began = math.inf
+        """When stepping began. Outages are timed from then."""
+
+    def now(self) -> float:
+        return self._wire.now()
+
+    def send(self, seat: int, frame: bytes) -> None:
+        if self._faults[seat] == _NONE:
+            self._wire.send(seat, frame)
+        else:
+            self._launch(seat, frame, inward=False)
+
+    def receive(self, seat: int | None, timeout: float) -> tuple[int, bytes] | None:
+        until = self.now() + timeout
+        while True:
+            while self._in_flight and self._in_flight[0][0] <= self.now():
+                _, _, inward, owner, frame = heapq.heappop(self._in_flight)
+                if inward:
+                    return owner, frame
+                self._wire.send(owner, frame)
+            wake = min(until, self._in_flight[0][0]) if self._in_flight else until
+            if (arrival := self._wire.receive(None, wake - self.now())) is not None:
+                self._launch(*arrival, inward=True)
+            if self.now() >= until:
+                return None
+
+    def _launch(self, seat: int, frame: bytes, inward: bool) -> None:
+        faults, luck, now = self._faults[seat], self._luck[seat, inward], self.now()
+        down = any(start <= now - self.began < end for start, end in faults.outages)
+        if down or luck.random() < faults.drop:
+            self._tally.dropped[seat] += 1
+            return
+        twice = luck.random() < faults.duplicate
+        self._tally.duplicated[seat] += twice
+        for _ in range(1 + twice):
+            delay = max(0, faults.latency_ms + faults.jitter_ms * luck.uniform(-1, 1)) / 1000
+            heapq.heappush(self._in_flight, (now + delay, next(self._order), inward, seat, frame))
+
+
+_NONE = Faults()

@@ -1,0 +1,34 @@
+"""Hosts a run for agents that dial in."""
+
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from unspoken_environment.outcome import Outcome
+from unspoken_environment.plan import EnvironmentTicket
+from unspoken_environment.run import Run, Watcher
+from unspoken_environment.switchboard import Switchboard
+from unspoken_protocol.links import Listener
+
+LARGEST_FRAME = 2**26
+"""Beyond this, and the seat's own actions, ZeroMQ drops the connection without reading on."""
+
+
+def host(
+    ticket: EnvironmentTicket,
+    folder: Path,
+    record: Path | None,
+    watcher: Watcher,
+    keep: Callable[[Outcome], None],
+) -> None:
+    """Run to the end. However it ends, `keep` gets the outcome before the agents are let go."""
+    with closing(Listener(ticket.endpoints, LARGEST_FRAME + 4 * ticket.plan.replicas)) as listener:
+        run = Run(ticket, folder, record, watcher, linked=True)
+        switchboard = Switchboard(ticket, listener, run.game.tally, watcher.say, run.meet)
+        complete = False
+        try:
+            with run.kept_by(keep):
+                run.play(switchboard)
+            complete = True
+        finally:
+            switchboard.end(complete)

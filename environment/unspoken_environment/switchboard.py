@@ -1,0 +1,161 @@
+"""Reaches agents over a wire that may lose, repeat and reorder, while they come and go."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+
+from unspoken_environment.agents import Agents
+from unspoken_environment.faults import FaultyWire, Wire
+from unspoken_environment.plan import EnvironmentTicket, Faults
+from unspoken_environment.tally import Tally
+from unspoken_protocol.arrays import Ints
+from unspoken_protocol.channel import Channel
+from unspoken_protocol.codec import Codec
+from unspoken_protocol.errors import ProtocolError, RunError
+from unspoken_protocol.messages import VERSION, End, Failure, Hello, Refusal, Reply, Save, Step
+
+LONGEST_FAILURE = 2**17
+"""Bytes. No message from an agent is longer, but for its actions."""
+SAME_FAILURES = 2
+"""An agent that fails in the same way this often ends the run."""
+LONG_SILENCE = 15.0
+CLEAN_TIMEOUT = 0.5
+LOSSY_TIMEOUT = 0.001
+"""The least time to wait beyond a round trip. A clean link loses only what a reconnection does."""
+
+
+class Switchboard(Agents):
+    def __init__(
+        self,
+        ticket: EnvironmentTicket,
+        wire: Wire,
+        tally: Tally,
+        say: Callable[[str], None],
+        met: Callable[[str, str], None],
+    ) -> None:
+        """`met` hears of each agent process, by its seat and its token."""
+        plan = ticket.plan
+        self._ticket, self._tally, self._say, self._met = ticket, tally, say, met
+        self._names = [seat.name for seat in plan.seats]
+        self._codecs = [Codec(seat.briefing) for seat in plan.seats]
+        self._largest = LONGEST_FAILURE + 4 * plan.replicas
+        self._bare = self._wire = wire
+        if any(faults != Faults() for faults in plan.faults):
+            self._wire = FaultyWire(wire, plan.faults, plan.key, tally)
+        self._channels: list[Channel] = []
+        self._owing_since = [math.inf] * len(plan.seats)
+        self._quiet_for = min(LONG_SILENCE, ticket.patience_s)
+        self._remarked_on: tuple[int, float] | None = None
+        self._failures: Counter[tuple[int, str]] = Counter()
+
+    def start(self, episode: int, numbers: list[int]) -> None:
+        for codec, number, faults in zip(
+            self._codecs, numbers, self._ticket.plan.faults, strict=True
+        ):
+            least = LOSSY_TIMEOUT if faults.drop else CLEAN_TIMEOUT
+            self._channels.append(Channel(codec, episode, number, least))
+        self._owing_since = [self._wire.now()] * len(numbers)
+        self.catch_up()
+        if isinstance(self._wire, FaultyWire):
+            self._wire.began = self._wire.now()
+
+    def send(self, seat: int, message: Step | Save) -> None:
+        channel, now = self._channels[seat], self._wire.now()
+        if channel.answered:
+            self._owing_since[seat] = now
+        channel.post(message)
+        for frame in channel.outgoing(now):
+            self._wire.send(seat, frame)
+
+    def receive(self, seat: int, deadline: float = math.inf) -> Ints | None:
+        channel, wire = self._channels[seat], self._wire
+        now = wire.now()
+        deadline = max(deadline, now + 0.0002)  # Time to read a reply that is already here.
+        while not channel.answered:
+            if now - self._owing_since[seat] > self._quiet_for:
+                self._wonder(seat, now - self._owing_since[seat])
+            if now >= deadline:
+                return None
+            arrival = wire.receive(seat, min(channel.due, deadline, now + 0.2) - now)
+            now = wire.now()
+            if arrival is not None:
+                self._take(*arrival, now)
+            if now >= channel.due:
+                self._tally.retransmissions[seat] += self._flush(seat, now)
+        return channel.actions
+
+    def catch_up(self) -> None:
+        while waiting := [
+            seat for seat, channel in enumerate(self._channels) if not channel.answered
+        ]:
+            self.receive(waiting[0])
+
+    def have_applied(self, numbers: list[int]) -> bool:
+        return all(map(Channel.has_applied, self._channels, numbers))
+
+    def forget_up_to(self, episode: int, numbers: list[int]) -> None:
+        for channel, number in zip(self._channels, numbers, strict=True):
+            channel.forget_up_to(episode, number)
+
+    def end(self, complete: bool) -> None:
+        """Tell every agent that the run is over. Nothing would repeat this, so no fault hits it."""
+        for seat, codec in enumerate(self._codecs):
+            self._bare.send(seat, codec.encode(End(complete)))
+
+    def _take(self, seat: int, frame: bytes, now: float) -> None:
+        channel = self._channels[seat]
+        try:
+            if len(frame) > self._largest:
+                raise ProtocolError(f"an oversized message of {len(frame):,} bytes")
+            message = self._codecs[seat].decode_to_environment(frame)
+            if isinstance(message, Reply):
+                if channel.acknowledge(message, now):
+                    self._owing_since[seat] = now
+            elif isinstance(message, Hello):
+                self._greet(seat, message)
+            else:
+                self._hear_failure(seat, message)
+        except ProtocolError as error:
+            raise ProtocolError(f"the {self._names[seat]} sent {error}") from None
+        if not channel.answered and now < channel.due:
+            self._flush(seat, now)
+
+    def _flush(self, seat: int, now: float) -> int:
+        frames = self._channels[seat].outgoing(now)
+        for frame in frames:
+            self._wire.send(seat, frame)
+        return len(frames)
+
+    def _greet(self, seat: int, hello: Hello) -> None:
+        if hello.version != VERSION:
+            reason = (
+                f"the {self._names[seat]} speaks protocol version {hello.version} and the "
+                f"environment version {VERSION}; install the same release on every host"
+            )
+            self._bare.send(seat, self._codecs[seat].encode(Refusal(reason)))
+            self._say(f"refused: {reason}")
+            return
+        self._channels[seat].greet(hello)
+        self._met(self._names[seat], hello.token[:64])
+
+    def _hear_failure(self, seat: int, failure: Failure) -> None:
+        # An agent's words reach a terminal, where control characters would act.
+        reason = "".join(c if c.isprintable() or c == "\n" else " " for c in failure.reason)
+        name = self._names[seat]
+        if not reason.startswith(f"the {name}"):
+            reason = f"the {name} failed: {reason}"
+        self._failures[seat, reason] += 1
+        if not failure.retry or self._failures[seat, reason] >= SAME_FAILURES:
+            raise RunError(reason)
+        self._say(f"{reason.splitlines()[0].rstrip(':')}; waiting for it to start again")
+
+    def _wonder(self, seat: int, silence: float) -> None:
+        """Remark once on a long silence, and end the run when patience runs out."""
+        patience = self._ticket.patience_s
+        who = f"the {self._names[seat]} at {self._ticket.endpoints[seat].address}"
+        if silence > patience:
+            what = "stopped answering" if self._channels[seat].greeted else "never joined"
+            raise RunError(f"{who} {what}; gave up after {patience:g} s")
+        if self._remarked_on != (seat, self._owing_since[seat]):
+            self._remarked_on = (seat, self._owing_since[seat])
+            self._say(f"still waiting for {who}, for up to {patience:g} s")

@@ -1,0 +1,30 @@
+"""Counts what depends on the machines and the network, and so never on the scenario alone."""
+
+import math
+
+import numpy as np
+
+from unspoken_environment.outcome import LATENCY_BINS
+from unspoken_protocol.stateful import Stateful
+
+_LOWEST = float(LATENCY_BINS[0])
+_BINS_PER_LOG = 1 / math.log(LATENCY_BINS[1] / _LOWEST)
+
+
+class Tally(Stateful):
+    """The counts are `[seat]`."""
+
+    def __init__(self, seats: int) -> None:
+        self.seconds = 0.0
+        self.latency = np.zeros(len(LATENCY_BINS) - 1, np.int64)
+        self._bins = self.latency.data  # Quicker than NumPy to add one to.
+        self.retransmissions = np.zeros(seats, np.int64)
+        self.dropped = np.zeros(seats, np.int64)
+        self.duplicated = np.zeros(seats, np.int64)
+        self.late_ticks = np.zeros(seats, np.int64)
+
+    def time_step(self, seconds: float) -> None:
+        self.seconds += seconds
+        self._bins[
+            int(math.log(seconds / _LOWEST) * _BINS_PER_LOG) if 1e-7 < seconds < 1e4 else -1
+        ] += 1

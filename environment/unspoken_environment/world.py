@@ -1,0 +1,49 @@
+"""Where states and rewards come from: a known model, or somebody's code."""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+
+from unspoken_environment.plan import Plan
+from unspoken_protocol.arrays import Floats, Ints, Streams
+from unspoken_protocol.seeds import derive_key, seed_streams
+from unspoken_protocol.stateful import Stateful
+
+
+@dataclass(frozen=True)
+class Setup:
+    plan: Plan
+    folder: Path | None
+    """Where to keep what must outlast a crash. None if the run keeps no state."""
+
+    def streams(self, purpose: str) -> Streams:
+        """Return one stream for each replica, independent of those for any other purpose."""
+        key = derive_key(self.plan.key, purpose)
+        return seed_streams(key, self.plan.first_replica, self.plan.replicas)
+
+
+class World(Stateful, ABC):
+    """All replicas of a problem. It returns new arrays, since messages keep them."""
+
+    @abstractmethod
+    def reset(self, episode: int) -> Ints:
+        """Return `[replica]` first states."""
+
+    @abstractmethod
+    def step(
+        self, episode: int, stage: int, state: Ints, joint: list[Ints]
+    ) -> tuple[list[Floats], Ints]:
+        """Given each branch's joint actions, return each seat's scores and the next states."""
+
+    @property
+    def settled_steps(self) -> int:
+        """How many steps from the run's start already have outcomes that cannot be drawn again."""
+        return 0
+
+
+def open_world(setup: Setup) -> World:
+    source = setup.plan.problem.source
+    target = source.target if source else "unspoken_environment.simulation:Simulation"
+    world: World = pkgutil.resolve_name(target)(setup)
+    return world

@@ -1,0 +1,94 @@
+"""An agent: one seat's learner with its checkpoints. It knows nothing of sockets."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from unspoken_learning.catalogue import Catalogue
+from unspoken_learning.contract import BatchLearner
+from unspoken_learning.loading import load_learner
+from unspoken_learning.replayed import Replayed, can_replay
+from unspoken_protocol.arrays import Ints
+from unspoken_protocol.checkpoints import Checkpoints
+from unspoken_protocol.errors import InputError, LearnerError, RunError
+from unspoken_protocol.messages import Save, Start, Step
+from unspoken_protocol.tickets import AgentTicket
+from unspoken_protocol.user_code import users_traceback
+
+
+class Agent:
+    """Carries out the environment's messages. With no `folder` it keeps no checkpoints."""
+
+    def __init__(
+        self,
+        ticket: AgentTicket,
+        catalogue: Catalogue,
+        folder: Path | None,
+        say: Callable[[str], None],
+    ) -> None:
+        self._briefing, self._crashes = ticket.briefing, ticket.crashes
+        self._name = f"the {ticket.briefing.seat} ({ticket.learner.algorithm})"
+        with self._blamed("could not be loaded"):
+            self._maker = load_learner(ticket.learner, catalogue, ticket.briefing)
+        self._checkpoints = folder and Checkpoints(folder, ticket.run, ticket.briefing.seat)
+        if folder and not (self._maker.saves_itself or can_replay(ticket.briefing)):
+            say(
+                f"{self._name} cannot be recovered after a crash: it does not save its state, "
+                "and the run is too long to keep for replay"
+            )
+            self._checkpoints = None
+        self._learner: BatchLearner
+
+    def apply(self, message: Start | Step | Save) -> Ints | None:
+        """Carry out one message, and return the actions if it has a view."""
+        if isinstance(message, Step):
+            return self._step(message)
+        if isinstance(message, Start):
+            self._start(message.episode)
+        elif self._checkpoints and message.episode < self._briefing.episodes:
+            with self._blamed(f"could not save its state after episode {message.episode}"):
+                self._checkpoints.write(message.episode, self._learner.save())
+        return None
+
+    def _step(self, step: Step) -> Ints | None:
+        feedback, view = step.feedback, step.view
+        if view is not None and view.episode in self._crashes and self._checkpoints:
+            self._checkpoints.crash_once(view.episode)
+        try:
+            if feedback is not None:
+                self._learner.learn(feedback)
+                feedback = None
+            return None if view is None else self._learner.act(view)
+        except (RunError, InputError):
+            raise
+        except (Exception, SystemExit) as error:
+            if feedback is not None:
+                place = f"learn at episode {feedback.released}, stage {feedback.stage}"
+            elif view is not None:
+                place = f"act at episode {view.episode}, stage {view.stage}"
+            raise LearnerError(
+                f"{self._name} failed in {place}:\n{users_traceback(error)}"
+            ) from None
+
+    def _start(self, episode: int) -> None:
+        checkpoints = self._checkpoints
+        with self._blamed("could not be started"):
+            self._learner = self._maker.make(self._briefing)
+            if checkpoints and not self._maker.saves_itself:
+                path = checkpoints.folder / f"{self._briefing.seat}.replay"
+                self._learner = Replayed(self._learner, self._briefing, path)
+                if episode == 0:
+                    self._learner.transcript.rewind()
+            if episode > 0:
+                if not checkpoints:
+                    raise RunError(f"{self._name} has no checkpoint to go back to")
+                checkpoints.restore(episode, self._learner)
+
+    @contextmanager
+    def _blamed(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except (RunError, InputError):
+            raise
+        except (Exception, SystemExit) as error:
+            raise RunError(f"{self._name} {what}:\n{users_traceback(error)}") from None

@@ -1,0 +1,5 @@
+"""`python -m unspoken` is the `unspoken` command."""
+
+from unspoken.cli import main
+
+main()

@@ -1,0 +1,141 @@
+"""Run a scenario, finish an interrupted run, or reopen a finished one."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from unspoken.casting import Cast, cast
+from unspoken.description import Description, describe, storable
+from unspoken.folder import Folder, new_folder
+from unspoken.launching import play_in_process, play_in_processes
+from unspoken.memory import require_memory
+from unspoken.progress import Progress
+from unspoken.result import Result
+from unspoken.sources import ARRAYS, Given, Source, open_source
+from unspoken_environment.outcome import Outcome
+from unspoken_protocol.errors import InputError, RunError
+
+Place: TypeAlias = str | os.PathLike[str]
+
+
+def run(
+    scenario: Given,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    out: Place | bool = False,
+    in_process: bool = False,
+    record: bool = False,
+    report: bool = True,
+    progress: bool = False,
+    **keys: Any,
+) -> Result:
+    """Run a scenario: a file, a built-in name, or a dict, whose problem may be NumPy arrays.
+
+    Args:
+        settings: Overrides by dotted key, such as `{"feedback.delay": 10}`.
+        out: An empty or new folder for the results; True for a new one under `runs/`. Without
+            one, nothing is written and the run cannot be resumed.
+        in_process: Call the agents in this process, rather than starting one for each role.
+        record: Keep what each seat was sent in `out`, for an audit.
+        report: Write `report.html` in `out`.
+        progress: Show a progress bar on standard error.
+        keys: Overrides of top-level keys, such as `episodes=1000` or `follower=MyLearner`.
+
+    Raises:
+        InputError: The scenario cannot be run. Nothing was started.
+        RunError: The run failed. `out` has the results so far, as it does after Ctrl-C.
+    """
+    source = open_source(scenario).overridden({**keys, **(settings or {})})
+    if record and out is False:
+        raise InputError("record needs a folder to record into: give `out`")
+    with tempfile.TemporaryDirectory(prefix="unspoken-") as scratch:
+        ready = cast(source.with_arrays_in(Path(scratch)))
+        require_memory(ready.plan, ready.learners, 1 if in_process else len(ready.learners) + 2)
+        description = describe(ready, "in-process" if in_process else "processes", record)
+        if out is False:
+            folder = None if in_process else Folder(Path(scratch))
+            return _play(ready, description, folder, progress)
+        folder = Folder(new_folder(None if out is True else out, source.name))
+        with folder.held():
+            ready, description = _adopt_arrays(ready, description, Path(scratch), folder)
+            folder.begin(ready.source.table, description)
+            return _finish(ready, description, folder, progress, report)
+
+
+def resume(folder: Place, *, progress: bool = False) -> Result:
+    """Finish an interrupted run from its last checkpoint, with the result it would have had."""
+    place = Folder(Path(folder))
+    description = place.description()
+    if not description.partial:
+        return place.load()
+    if description.mode == "hosts":
+        raise InputError(f"{folder} ran on separate hosts: start each role's own command again")
+    if not description.resumable:
+        raise InputError(f"{folder} cannot be resumed: its run used code that was given in Python")
+    with place.held():
+        source = replace(open_source(place.scenario_file), name=description.name)
+        _require_same_inputs(source, description, place)
+        return _finish(cast(source), description, place, progress, report=True)
+
+
+def load(folder: Place) -> Result:
+    """Reopen the results in a run's folder, whole or partial."""
+    return Folder(Path(folder)).load()
+
+
+def _finish(
+    ready: Cast, description: Description, folder: Folder, progress: bool, report: bool
+) -> Result:
+    """Play, and write up whatever there is, however the run ends."""
+    try:
+        result = _play(ready, description, folder, progress)
+    except BaseException as error:
+        with suppress(InputError, RunError):  # There may be no results yet, or no room for them.
+            folder.write_up(folder.load(), report)
+        if description.resumable and not isinstance(error, InputError):
+            error.add_note(f"the results so far are in {folder.path}; `unspoken resume` goes on")
+        raise
+    return folder.write_up(result, report)
+
+
+def _play(ready: Cast, description: Description, folder: Folder | None, progress: bool) -> Result:
+    with Progress(ready.source.table, description, progress) as watcher:
+        if folder is None:
+            outcomes: list[Outcome] = []
+            play_in_process(ready, description, None, watcher, outcomes.append)
+            outcome = outcomes[0]
+        else:
+            if description.mode == "in-process":
+                file = folder.outcome_file
+                play_in_process(ready, description, folder, watcher, lambda done: done.write(file))
+            else:
+                play_in_processes(ready, description, folder, watcher)
+            outcome = Outcome.read(folder.outcome_file)
+    return Result(storable(ready.source.table), replace(description, partial=False), outcome)
+
+
+def _adopt_arrays(
+    ready: Cast, description: Description, scratch: Path, folder: Folder
+) -> tuple[Cast, Description]:
+    """Keep a problem that was given as arrays in the results folder, beside its scenario."""
+    if not (scratch / ARRAYS).exists():
+        return ready, description
+    shutil.move(scratch / ARRAYS, folder.path / ARRAYS)
+    table = ready.source.table
+    table = {**table, "environment": {**table["environment"], "file": ARRAYS}}
+    inputs = dict(description.inputs)
+    inputs[ARRAYS] = inputs.pop(str(scratch / ARRAYS))
+    source = replace(ready.source, table=table)
+    return replace(ready, source=source), replace(description, inputs=inputs)
+
+
+def _require_same_inputs(source: Source, description: Description, folder: Folder) -> None:
+    before = {str(folder.path.absolute() / name): sha for name, sha in description.inputs.items()}
+    for path, sha in source.inputs().items():
+        if before.get(path) != sha:
+            raise InputError(f"{path} has changed since the run began; restore it to resume")

@@ -1,0 +1,43 @@
+"""The `unspoken` command. Each command imports what it needs when it runs, so `--help` is quick."""
+
+import sys
+from typing import Any
+
+import click
+
+from unspoken.cli import listing, roles, running
+from unspoken_protocol.errors import InputError, RunError
+
+
+class _Commands(click.Group):
+    """Exit status: 0 done, 1 the run failed, 2 bad input, 130 interrupted."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (InputError, RunError, KeyboardInterrupt) as error:
+            interrupted = isinstance(error, KeyboardInterrupt)
+            headline = "interrupted" if interrupted else f"error: {error}"
+            print(headline, *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
+            sys.exit(130 if interrupted else 2 if isinstance(error, InputError) else 1)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="unspoken")
+def main() -> None:
+    """A leader and a follower learn together, and the leader never hears from the follower.
+
+    Start with `unspoken run`, which is a demo, and `unspoken list`.
+    """
+
+
+for command in (
+    running.run,
+    running.resume,
+    roles.tickets,
+    roles.environment,
+    roles.leader,
+    roles.follower,
+    listing.list_,
+):
+    main.add_command(command)

@@ -1,0 +1,114 @@
+"""The commands of a run across hosts: `tickets`, and one for each role."""
+
+import importlib
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from unspoken.cli import options
+from unspoken.cli.printing import print_result, stdout_reserved
+from unspoken_protocol.errors import InputError, RunError
+
+ticket_file = click.argument("ticket_file", metavar="TICKET", type=options.PATH)
+state = click.option("--state", type=options.PATH, help="Folder for this role's checkpoints.")
+bind = click.option("--bind", help="Address to listen at, if not the one that agents dial.")
+patience = click.option(
+    "--patience",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="How long to wait for a peer.  [default: the scenario's, or 300]",
+)
+
+
+@click.command()
+@click.argument("scenario")
+@click.option("--host", required=True, help="The environment's address, as the agents dial it.")
+@click.option("--port", type=int, default=7700, show_default=True, help="Seats use P, P+1, ...")
+@bind
+@click.option("--out", type=options.PATH, required=True, help="A new folder for the tickets.")
+@options.record
+@options.overrides
+def tickets(scenario: str, settings: dict[str, Any], **where: Any) -> None:
+    """Write one private file for each role: all that its host needs."""
+    from unspoken.casting import cast
+    from unspoken.hosts import write_tickets
+    from unspoken.sources import open_source
+
+    for path in write_tickets(cast(open_source(scenario).overridden(settings)), **where):
+        print(path)
+
+
+@click.command()
+@ticket_file
+@options.out
+@options.as_json
+@options.record
+@state
+@bind
+@patience
+def environment(
+    ticket_file: Path, as_json: bool, record: bool, patience: float | None, **where: Any
+) -> None:
+    """Be the environment of a run across hosts, and write its results."""
+    from unspoken.hosts import play_environment
+    from unspoken_environment.plan import EnvironmentTicket
+    from unspoken_protocol.tickets import read_ticket
+
+    ticket = read_ticket(ticket_file, EnvironmentTicket)
+    ticket = replace(
+        ticket, record=record or ticket.record, patience_s=patience or ticket.patience_s
+    )
+    with stdout_reserved():
+        result = play_environment(ticket, **where)
+    print_result(result, as_json)
+
+
+@click.command()
+@ticket_file
+@state
+@patience
+def leader(**given: Any) -> None:
+    """Be the leader of a run across hosts."""
+    _take_seat("leader", **given)
+
+
+@click.command()
+@ticket_file
+@state
+@patience
+def follower(**given: Any) -> None:
+    """Be a follower, or a central learner, of a run across hosts."""
+    _take_seat("follower", **given)
+
+
+def _take_seat(role: str, ticket_file: Path, state: Path | None, patience: float | None) -> None:
+    from platformdirs import user_state_path
+
+    from unspoken_learning.serving import serve
+    from unspoken_protocol.checkpoints import Checkpoints
+    from unspoken_protocol.tickets import AgentTicket, read_ticket
+
+    ticket = read_ticket(ticket_file, AgentTicket)
+    seat = ticket.briefing.seat
+    if (seat == "leader") != (role == "leader"):
+        raise InputError(f"{ticket_file} is the {seat}'s ticket, not a {role}'s")
+    if ticket.learner.pickled is not None:
+        raise InputError(f"{ticket_file} holds a pickle, and none is ever loaded from a file")
+
+    def say(text: str) -> None:
+        print(f"{seat}: {text}", file=sys.stderr, flush=True)
+
+    ticket = replace(ticket, patience_s=patience or ticket.patience_s)
+    catalogue = importlib.import_module(f"unspoken_{role}").CATALOGUE
+    folder = state or user_state_path("unspoken") / ticket.run
+    if not serve(ticket, catalogue, folder, say, say):
+        raise RunError("the run ended early; only the environment knows why")
+    Checkpoints(folder, ticket.run, seat).clear()
+    if state is None:
+        with suppress(OSError):  # Another seat on this host may still be using it.
+            folder.rmdir()
+    say("the run is complete")

@@ -1,0 +1,84 @@
+"""What a results folder says of its run, in `run.json`."""
+
+import platform
+import secrets
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from unspoken.casting import Cast
+from unspoken.scenario import Table
+
+FORMAT = 1
+"""Of a results folder and of `--json`."""
+Mode: TypeAlias = Literal["processes", "in-process", "hosts"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    format: int = FORMAT
+    partial: bool = True
+    run: str
+    name: str
+    """The scenario's."""
+    mode: Mode
+    record: bool
+    learners: dict[str, str]
+    """By seat."""
+    breaks_silence: bool
+    """The team is a central or shared-seed baseline."""
+    depends_on: tuple[str, ...]
+    """What, besides the scenario, may decide the result: deadline_ms, tick_ms, a live problem."""
+    resumable: bool
+    notes: tuple[str, ...]
+    inputs: dict[str, str]
+    """The SHA-256 of each file that the scenario names."""
+    versions: dict[str, str]
+
+
+def describe(cast: Cast, mode: Mode, record: bool) -> Description:
+    plan, linked = cast.plan, mode != "in-process"
+    outside = {
+        "deadline_ms": linked and any(seat.deadline_ms for seat in plan.seats),
+        "tick_ms": linked and plan.tick_ms,
+        "a live problem": cast.scenario.environment["kind"] == "live",
+    }
+    notes = list(cast.notes)
+    if not linked and (plan.paced or cast.scenario.network or cast.scenario.crash):
+        notes.append("in one process, [network], crashes, deadline_ms and tick_ms have no effect")
+    resumable = storable(cast.source.table) == cast.source.table
+    if not resumable:
+        notes.append("this run cannot be resumed later: it uses code that was given in Python")
+    return Description(
+        run=secrets.token_hex(8),
+        name=cast.source.name,
+        mode=mode,
+        record=record,
+        learners={
+            seat.name: Path(learner.algorithm).name
+            for seat, learner in zip(plan.seats, cast.learners, strict=True)
+        },
+        breaks_silence=cast.breaks_silence,
+        depends_on=tuple(name for name, applies in outside.items() if applies),
+        resumable=resumable,
+        notes=tuple(notes),
+        inputs=cast.source.inputs(),
+        versions={"python": platform.python_version()}
+        | {package: version(package) for package in ("unspoken", "numpy", "numba", "pyzmq")},
+    )
+
+
+def storable(table: Table) -> Table:
+    """Copy a scenario's table, with a name in place of each value that TOML cannot hold."""
+
+    def convert(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: convert(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [convert(item) for item in value]
+        if isinstance(value, str | int | float):
+            return value
+        return f"python:{getattr(value, '__qualname__', type(value).__qualname__)}"
+
+    return {key: convert(value) for key, value in table.items()}

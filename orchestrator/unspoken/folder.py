@@ -1,0 +1,147 @@
+"""A results folder: made when a run starts, and marked partial until it ends.
+
+run.json        format, whether it is partial, versions, the inputs' hashes
+scenario.toml   as it ran, with its seed
+summary.json    what --json prints
+results.npz     every array
+curves.csv, replicas.csv, policy.csv, report.html
+state/ROLE/     checkpoints, while the run is partial
+record/         transcripts and tickets, with --record
+"""
+
+import fcntl
+import json
+import os
+import shutil
+import time
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+import msgspec
+import tomli_w
+
+from unspoken.description import FORMAT, Description, storable
+from unspoken.result import Result
+from unspoken.scenario import Table
+from unspoken.tables import curves_table, policy_table, replicas_table
+from unspoken_environment.outcome import Outcome
+from unspoken_protocol.errors import InputError
+from unspoken_protocol.files import write_text
+
+RUNS = Path("runs")
+
+
+def new_folder(out: str | os.PathLike[str] | None, name: str) -> Path:
+    """Make `out`, which must be empty, or else a folder under `runs/` that no other run has."""
+    try:
+        if out is not None:
+            Path(out).mkdir(parents=True, exist_ok=True)
+            if any(Path(out).iterdir()):
+                raise InputError(f"{out} is not empty; name a new folder, so that nothing is lost")
+            return Path(out)
+        stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{name[:100]}"
+        for attempt in count(1):
+            with suppress(FileExistsError):
+                path = RUNS / (stem if attempt == 1 else f"{stem}-{attempt}")
+                path.mkdir(parents=True)
+                break
+    except OSError as error:
+        raise InputError(f"cannot make the folder {out or RUNS}: {error.strerror}") from None
+    return path
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.scenario_file = path / "scenario.toml"
+        self.outcome_file = path / "results.npz"
+        self.record = path / "record"
+
+    def state(self, role: str) -> Path:
+        return self.path / "state" / role
+
+    @property
+    def begun(self) -> bool:
+        return (self.path / "run.json").exists()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep any other run out of the folder meanwhile."""
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
+            with suppress(PermissionError):  # Some network file systems have no locks.
+                try:
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    raise InputError(f"{self.path} is in use by a run that is going on") from None
+            yield
+        finally:
+            os.close(descriptor)
+
+    def begin(self, scenario: Table, description: Description) -> None:
+        versions = ", ".join(f"{name} {number}" for name, number in description.versions.items())
+        write_text(
+            self.scenario_file, f"# Run with {versions}\n{tomli_w.dumps(storable(scenario))}"
+        )
+        self._describe(description)
+
+    def description(self) -> Description:
+        file = self.path / "run.json"
+        if not self.begun:
+            raise InputError(f"{self.path} is not a run's folder: it has no run.json")
+        try:
+            content = file.read_bytes()
+            written = msgspec.json.decode(content, type=_Formatted).format
+            if written > FORMAT:
+                raise ValueError(f"format {written} needs a newer release than this one")
+            return msgspec.json.decode(content, type=Description)
+        except (OSError, ValueError, RecursionError) as error:
+            raise InputError(f"{file} cannot be read: {error}") from None
+
+    def load(self) -> Result:
+        description = self.description()
+        if description.partial and not self.outcome_file.exists():
+            raise InputError(f"{self.path} has no results yet; `unspoken resume` finishes its run")
+        try:
+            scenario = tomllib.loads(self.scenario_file.read_text(encoding="utf-8"))
+        except (OSError, ValueError, RecursionError) as error:
+            raise InputError(f"{self.scenario_file} cannot be read: {error}") from None
+        return Result(scenario, description, Outcome.read(self.outcome_file), self.path)
+
+    def write_up(self, result: Result, report: bool = True) -> Result:
+        """Write all that follows from `results.npz`, and only then mark a whole run as such."""
+        description = replace(result.description, partial=result.partial)
+        result = replace(result, description=description, folder=self.path)
+        write_text(self.path / "summary.json", json.dumps(result.summary()) + "\n")
+        write_text(self.path / "curves.csv", curves_table(result))
+        write_text(self.path / "replicas.csv", replicas_table(result))
+        write_text(self.path / "policy.csv", policy_table(result))
+        if report:
+            from unspoken.report import run_page
+
+            write_text(self.path / "report.html", run_page(result))
+        self._describe(description)
+        if not result.partial:
+            self._drop_checkpoints()
+        return result
+
+    def _describe(self, description: Description) -> None:
+        write_text(
+            self.path / "run.json", json.dumps(msgspec.to_builtins(description), indent=2) + "\n"
+        )
+
+    def _drop_checkpoints(self) -> None:
+        """A role names its checkpoints after itself. Other files, as a live problem's log, stay."""
+        for folder in self.path.glob("state/*/"):
+            for file in folder.glob(f"{folder.name}.*"):
+                file.unlink()
+        if not any(path.is_file() for path in self.path.glob("state/**/*")):
+            shutil.rmtree(self.path / "state", ignore_errors=True)
+
+
+class _Formatted(msgspec.Struct):
+    format: int

@@ -1,0 +1,93 @@
+"""Plays a cast run on this machine: as separate processes, or within this one."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from unspoken.casting import Cast
+from unspoken.description import Description
+from unspoken.folder import Folder
+from unspoken.supervisor import Role, Supervisor
+from unspoken.teams import catalogue_of
+from unspoken_environment.outcome import Outcome
+from unspoken_environment.plan import EnvironmentTicket
+from unspoken_protocol.files import replacing
+from unspoken_protocol.tickets import AgentTicket, Endpoint, encode_ticket
+
+if TYPE_CHECKING:
+    from unspoken_environment.run import Watcher
+
+LONGEST_SOCKET_FOLDER = 60
+"""A Unix socket's path may have about 100 bytes in all."""
+
+
+def package_of(seat: str) -> str:
+    return "unspoken_leader" if seat == "leader" else "unspoken_follower"
+
+
+def play_in_processes(
+    cast: Cast, description: Description, folder: Folder, watcher: "Watcher"
+) -> None:
+    """Leave the outcome in the folder, even after a failure, if the environment lived to write it."""
+    short = len(tempfile.gettempdir().encode()) <= LONGEST_SOCKET_FOLDER
+    with tempfile.TemporaryDirectory(prefix="unspoken-", dir=None if short else "/tmp") as private:
+        environment, agents = _tickets(cast, description, folder, f"ipc://{private}")
+        places = (folder.state("environment"), folder.outcome_file, folder.record)
+        command = ["unspoken_environment", *(str(place.absolute()) for place in places)]
+        roles = [Role("environment", command, encode_ticket(environment))]
+        for ticket in agents:
+            seat = ticket.briefing.seat
+            command = [package_of(seat), str(folder.state(seat).absolute())]
+            roles.append(Role(seat, command, encode_ticket(ticket)))
+        Supervisor(roles, cast.scenario.recovery.restarts, watcher).run()
+
+
+def play_in_process(
+    cast: Cast,
+    description: Description,
+    folder: Folder | None,
+    watcher: "Watcher",
+    keep: Callable[[Outcome], None],
+) -> None:
+    """With no folder there are no checkpoints. `keep` gets the outcome however the run ends."""
+    from unspoken_environment.agents import InProcess  # These load numba, which takes a while.
+    from unspoken_environment.run import Run
+    from unspoken_learning.agent import Agent
+
+    def state(role: str) -> Path | None:
+        return folder and folder.state(role)
+
+    environment, tickets = _tickets(cast, description, folder, "inproc:/")
+    agents = [
+        Agent(replace(ticket, crashes=()), catalogue_of(seat.name), state(seat.name), watcher.say)
+        for ticket, seat in zip(tickets, cast.plan.seats, strict=True)
+    ]
+    record = folder.record if folder and description.record else None
+    run = Run(environment, state("environment"), record, watcher, linked=False)
+    with run.kept_by(keep):
+        run.play(InProcess([agent.apply for agent in agents]))
+
+
+def _tickets(
+    cast: Cast, description: Description, folder: Folder | None, prefix: str
+) -> tuple[EnvironmentTicket, list[AgentTicket]]:
+    addresses = [f"{prefix}/{seat.name}" for seat in cast.plan.seats]
+    run, record = description.run, description.record
+    environment = cast.environment_ticket(run, list(map(Endpoint, addresses)), record)
+    agents = [cast.agent_ticket(run, seat, address) for seat, address in enumerate(addresses)]
+    if folder and record:
+        write_ticket(folder.record, "environment", environment)
+        for ticket in agents:
+            stored = replace(ticket, learner=replace(ticket.learner, pickled=None))
+            write_ticket(folder.record, ticket.briefing.seat, stored)
+    return environment, agents
+
+
+def write_ticket(folder: Path, role: str, ticket: EnvironmentTicket | AgentTicket) -> Path:
+    """Write a ticket that only its owner can read."""
+    path = folder / f"{role}.ticket"
+    with replacing(path, mode=0o600) as file:
+        file.write(encode_ticket(ticket) + b"\n")
+    return path

@@ -1,0 +1,64 @@
+"""Estimates the memory that a run needs, so that one which cannot fit is refused at once."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from unspoken.teams import catalogue_of
+from unspoken_environment.plan import Plan
+from unspoken_protocol.errors import InputError
+from unspoken_protocol.tickets import LearnerChoice
+
+PROCESS = 130 * 2**20
+"""Python with NumPy and numba loaded."""
+USERS_LEARNER = 2000
+"""A guess at one replica of a learner that we know nothing of."""
+
+
+def require_memory(plan: Plan, learners: Sequence[LearnerChoice], processes: int) -> None:
+    """Raise InputError unless this machine can hold the environment and those `learners`."""
+    needs = _needs(plan, learners)
+    total, available = sum(needs.values()) + processes * PROCESS, _available()
+    if total > available:
+        key = max(needs, key=needs.__getitem__)
+        raise InputError(
+            f"this run would need about {total / 2**30:,.1f} GiB of memory, and "
+            f"{available / 2**30:,.1f} GiB is available; lower {key}"
+        )
+
+
+def _needs(plan: Plan, learners: Sequence[LearnerChoice]) -> dict[str, int]:
+    """Bytes, by the key that would lower them. Twice the environment's state allows for a copy."""
+    problem, replicas = plan.problem, plan.replicas
+    choices = sum(map(problem.joint_actions, problem.branches))
+    per_replica = 16 * choices * problem.is_bandit
+    delays = replay = 0
+    for seat, learner in zip(plan.seats, learners, strict=False):
+        algorithm = catalogue_of(seat.name).fit_for(seat.briefing).get(learner.algorithm)
+        per_replica += algorithm.memory(seat.briefing) if algorithm else USERS_LEARNER
+    for seat in plan.seats:
+        briefing = seat.briefing
+        per_replica += 600
+        held = briefing.max_delay * problem.horizon * replicas
+        delays += 2 * held * (36 + 4 * len(seat.sees))
+        replay += min(plan.checkpoint_every, plan.episodes) * problem.horizon * briefing.step_bytes
+    cells = problem.horizon * problem.states * choices
+    model = 120 * sum(len(model.probability) for model in problem.models)
+    size = "the problem's size or horizon"
+    needs = {size: model + cells * (40 + 24 * len(problem.branches[0])), "feedback.delay": delays}
+    scaled = "replicas" if replicas > 1 else size
+    needs[scaled] = needs.get(scaled, 0) + per_replica * replicas
+    if replay > 2**30 > per_replica * replicas:
+        needs["recovery.checkpoint_every"] = replay
+    else:
+        needs[scaled] += replay
+    return needs
+
+
+def _available() -> int:
+    available: int = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):  # A container's limit, where there is one.
+        available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return available

@@ -1,0 +1,195 @@
+"""The result of a run, as Python sees it."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from unspoken.description import FORMAT, Description
+from unspoken.scenario import Table
+from unspoken.statistics import half_width
+from unspoken_environment.outcome import LATENCY_BINS, Outcome
+from unspoken_protocol.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A running total over episodes, averaged over replicas. Arrays are `[point]`."""
+
+    episodes: Ints
+    mean: Floats
+    half_width: Floats
+    """Of the mean's 95% interval. NaN with one replica."""
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """Arrays are `[replica]` unless they say otherwise, and in the user's units."""
+
+    scenario: Table
+    """As it ran, with its seed."""
+    description: Description
+    outcome: Outcome
+    """Every array that the environment kept."""
+    folder: Path | None = None
+
+    @property
+    def team(self) -> str:
+        return str(self.scenario["team"])
+
+    @property
+    def replicas(self) -> int:
+        return len(self.outcome.digests)
+
+    @property
+    def episodes(self) -> int:
+        """How many are complete."""
+        return self.outcome.facts.episodes
+
+    @property
+    def partial(self) -> bool:
+        return bool(self.episodes < self.scenario["episodes"])
+
+    @property
+    def optimal_value(self) -> float | None:
+        """What an episode is worth under optimal play. None for a live problem."""
+        return self.outcome.facts.optimal_value
+
+    @property
+    def regret(self) -> Floats | None:
+        """Exact, from the true model. None for a live problem."""
+        return self._total("regret")
+
+    @property
+    def regret_parts(self) -> dict[str, Floats]:
+        """Each seat's part of the regret."""
+        parts = {seat: self._total(f"{seat}_part") for seat in self.outcome.facts.seats}
+        return {seat: part for seat, part in parts.items() if part is not None}
+
+    @property
+    def follower_regret(self) -> Floats | None:
+        """In a general-sum game: the follower's, in its own reward, against its best response."""
+        return self._total("follower_regret")
+
+    @property
+    def reward(self) -> Floats:
+        """What the leader received in all; a cost, if the problem is to minimise."""
+        reward: Floats = self.outcome.totals[0]
+        return reward
+
+    @property
+    def digests(self) -> list[str]:
+        """Equal digests mean equal moves and rewards."""
+        return [f"{digest:016x}" for digest in self.outcome.digests.tolist()]
+
+    @property
+    def final_actions(self) -> Ints | None:
+        """`[replica, level]`, in a bandit: the joint action played most in the last tenth."""
+        return self.outcome.final_actions
+
+    @property
+    def best_action(self) -> tuple[str, ...] | None:
+        """The labels of the best joint action; in an MDP, at the commonest first state."""
+        outcome = self.outcome
+        if outcome.best is None:
+            return None
+        best = outcome.best[0, outcome.late_plays[0].sum(axis=1).argmax()]
+        return tuple(level.labels[a] for level, a in zip(outcome.facts.levels, best, strict=True))
+
+    @property
+    def share_on_best(self) -> float | None:
+        """The share of replicas that ended on a best action; in an MDP, of the last tenth's steps."""
+        outcome = self.outcome
+        if outcome.ended_on_best is not None:
+            return float(outcome.ended_on_best.mean())
+        if outcome.optimal is None or not outcome.late_plays.any():
+            return None
+        return float(outcome.late_plays[outcome.optimal].sum() / outcome.late_plays.sum())
+
+    @property
+    def steps_per_second(self) -> float:
+        """Steps of all replicas together, over the time spent stepping."""
+        steps, seconds = self.replicas * int(self.outcome.latency.sum()), self.outcome.facts.seconds
+        return steps / seconds if seconds else 0.0
+
+    def step_latency_ms(self, quantile: float) -> float | None:
+        """How long a step of the whole batch took, to within 1.2%."""
+        counts = np.cumsum(self.outcome.latency)
+        if not counts[-1]:
+            return None
+        index = np.searchsorted(counts, quantile * counts[-1])
+        return 1000 * math.sqrt(LATENCY_BINS[index] * LATENCY_BINS[index + 1])
+
+    def curve(self, series: str = "regret") -> Curve:
+        """One of `outcome.facts.series`, such as `regret`, `leader_part` or `reward`."""
+        outcome = self.outcome
+        if series not in outcome.facts.series:
+            raise KeyError(f"no series {series!r}; there are {', '.join(outcome.facts.series)}")
+        row = outcome.facts.series.index(series)
+        widths = half_width(outcome.variance[row], self.replicas)
+        return Curve(outcome.points, outcome.mean[row], widths)
+
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        facts = self.outcome.facts
+        summary = {
+            "format": FORMAT,
+            "partial": self.partial,
+            "scenario": self.description.name,
+            "team": self.team,
+            "learners": self.description.learners,
+            "breaks_silence": self.description.breaks_silence,
+            "depends_on": list(self.description.depends_on),
+            "seed": self.scenario["seed"],
+            "episodes": self.episodes,
+            "replicas": self.replicas,
+            "optimal_value": self.optimal_value,
+            "best_action": self.best_action and list(self.best_action),
+            "share_on_best": self.share_on_best,
+            "regret": None if self.regret is None else self.regret.tolist(),
+            "regret_parts": {seat: part.tolist() for seat, part in self.regret_parts.items()},
+            "reward": self.reward.tolist(),
+            "digests": self.digests,
+            "steps_per_second": self.steps_per_second,
+            "step_latency_ms": {
+                "median": self.step_latency_ms(0.5),
+                "p99": self.step_latency_ms(0.99),
+            },
+            "incidents": facts.incidents,
+            "notes": list(self.description.notes),
+            "folder": self.folder and str(self.folder),
+        }
+        if self.follower_regret is not None:
+            summary["follower_regret"] = self.follower_regret.tolist()
+        if self.final_actions is not None:
+            summary["final_actions"] = self.final_actions.tolist()
+        if facts.resumed_from is not None:
+            summary["resumed_from"] = facts.resumed_from
+        return summary
+
+    def plot(self) -> "Figure":
+        """Draw regret over episodes with its 95% band; for a live problem, reward."""
+        from unspoken.report import plot
+
+        return plot(self)
+
+    def _repr_html_(self) -> str:
+        from unspoken.report import notebook_html
+
+        return notebook_html(self)
+
+    def __repr__(self) -> str:
+        name, totals = ("reward", self.reward) if self.regret is None else ("regret", self.regret)
+        return (
+            f"<Result of {self.team} on {self.description.name}: {self.replicas} replicas, "
+            f"{self.episodes} episodes, mean {name} {totals.mean():.6g}>"
+        )
+
+    def _total(self, series: str) -> Floats | None:
+        names = self.outcome.facts.series
+        return self.outcome.totals[names.index(series)] if series in names else None

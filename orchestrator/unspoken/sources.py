@@ -1,0 +1,158 @@
+"""Gets a scenario's table from a file, a built-in name or Python, and applies overrides."""
+
+import hashlib
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import charset_normalizer
+import numpy as np
+
+from unspoken.checking import suggestion
+from unspoken.problems.builtin import SCENARIOS
+from unspoken.problems.files.access import reading
+from unspoken.problems.files.sheets import ENCODINGS
+from unspoken.scenario import SEAT, Table
+from unspoken_protocol.errors import InputError
+from unspoken_protocol.files import write_arrays
+
+Given: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+LARGEST_SCENARIO = 2**25
+DEEPEST = 40
+ARRAYS = "problem.npz"
+
+
+@dataclass(frozen=True)
+class Source:
+    """A scenario as written, unchecked, but with every path made absolute."""
+
+    name: str
+    table: Table
+    origin: str
+    """What to call it in an error."""
+
+    def overridden(self, settings: Mapping[str, Any]) -> "Source":
+        """Set dotted keys. A table is merged into the one there. Paths start at the working folder."""
+        table = self.table
+        for dotted, value in settings.items():
+            for key in reversed(dotted.split(".")):
+                value = {key: value}
+            table = _merged(table, _anchored(value, Path.cwd()))
+        return replace(self, table=table)
+
+    def with_arrays_in(self, folder: Path) -> "Source":
+        """Move a problem that was given as NumPy arrays into a file there."""
+        environment = self.table.get("environment")
+        if not isinstance(environment, dict):
+            return self
+        arrays = {key: value for key, value in environment.items() if isinstance(value, np.ndarray)}
+        if not arrays:
+            return self
+        if any(array.dtype.hasobject for array in arrays.values()):
+            raise InputError("environment: its arrays must hold numbers")
+        write_arrays(folder / ARRAYS, arrays)
+        rest = {key: value for key, value in environment.items() if key not in arrays}
+        file = {"file": str(folder / ARRAYS)}
+        return replace(self, table={**self.table, "environment": rest | file})
+
+    def inputs(self) -> dict[str, str]:
+        """The SHA-256 of each data file and each file of code that the scenario names."""
+        digests = {}
+        for _, _, path in file_places(self.table):
+            try:
+                with path.open("rb") as file:
+                    digests[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
+            except OSError as error:
+                raise InputError(f"cannot read {path}: {error.strerror}") from None
+        return digests
+
+
+def open_source(given: Given) -> Source:
+    if isinstance(given, Mapping):
+        return Source("scenario", _anchored(given, Path.cwd()), "the scenario")
+    path = Path(given)
+    if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for an overlong name.
+        name = str(given)
+        if name in SCENARIOS:
+            return Source(name, _anchored(SCENARIOS[name].scenario, Path.cwd()), name)
+        hint = "" if path.suffix or len(path.parts) > 1 else suggestion(name, SCENARIOS)
+        raise InputError(f"{name}: no such scenario file or built-in scenario{hint}")
+    if path.stat().st_size > LARGEST_SCENARIO:
+        raise InputError(
+            f"{path} is over 32 MiB, the limit for a scenario; put its table in a file"
+        )
+    with reading(path, "a scenario in TOML"):
+        text = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=10.0).best()
+        if text is None:
+            raise ValueError("it is not text")
+        table = tomllib.loads(str(text))
+    try:
+        return Source(path.stem, _anchored(table, path.absolute().parent), str(path))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def parse_value(text: str) -> Any:
+    """Read a TOML value, or else take a bare word as text."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return text.strip()
+
+
+def file_places(table: Table) -> Iterator[tuple[Table, str, Path]]:
+    """Each subtable and key whose text starts with the path of a file, and that path."""
+    for name, section in table.items():
+        if not isinstance(section, dict):
+            continue
+        keys = ("file", "function") if name == "environment" else ("algorithm",)
+        for key in keys if name == "environment" or SEAT.fullmatch(name) else ():
+            if isinstance(text := section.get(key), str):
+                file = text if key == "file" else text.rpartition(":")[0]
+                if key == "file" or file.endswith(".py"):
+                    yield section, key, Path(file)
+
+
+def repoint(section: Table, key: str, path: Path) -> None:
+    """Make one of `file_places` name another file."""
+    section[key] = str(path) if key == "file" else f"{path}:{section[key].rpartition(':')[2]}"
+
+
+def _anchored(given: Mapping[str, Any], base: Path) -> Table:
+    """Copy a table into plain values, with its paths made absolute."""
+    table: Table = _plain(given, 0)
+    for name, value in table.items():
+        if SEAT.fullmatch(name) and isinstance(value, str | type):
+            table[name] = {"algorithm": value}
+    for section, key, path in file_places(table):
+        if "\0" in str(path):
+            raise InputError(f"{key}: a path cannot hold a NUL character")
+        repoint(section, key, base / os.path.expanduser(path))  # noqa: PTH111 - never raises.
+    return table
+
+
+def _plain(value: Any, depth: int, key: str = "") -> Any:
+    if depth > DEEPEST:
+        raise InputError(f"the scenario is nested more than {DEEPEST} deep")
+    if isinstance(value, Mapping):
+        return {str(k): _plain(v, depth + 1, str(k)) for k, v in value.items() if v is not None}
+    if isinstance(value, list | tuple | range):
+        return [item if type(item) is float else _plain(item, depth + 1) for item in value]
+    if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and key not in _BULK):
+        return value.tolist()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+_BULK = ("means", "follower_means", "transitions", "rewards", "follower_rewards", "start")
+"""Arrays under these keys stay arrays, for `with_arrays_in`."""
+
+
+def _merged(table: Table, over: Table) -> Table:
+    merged = dict(table)
+    for key, value in over.items():
+        both = isinstance(value, dict) and isinstance(table.get(key), dict)
+        merged[key] = _merged(table[key], value) if both else value
+    return merged

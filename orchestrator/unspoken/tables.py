@@ -1,0 +1,77 @@
+"""A result as CSV tables, for pandas, NumPy and spreadsheets."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from unspoken.result import Result
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """Write a table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_inert, header))
+    writer.writerows(map(_inert, row) for row in rows)
+    return text.getvalue()
+
+
+def curves_table(result: Result) -> str:
+    """A row for each point: each series' mean, with the ends of its 95% interval."""
+    columns: dict[str, Any] = {"episode": result.outcome.points}
+    for series in result.outcome.facts.series:
+        curve = result.curve(series)
+        columns[series] = curve.mean
+        columns[f"{series}_low"] = curve.mean - curve.half_width
+        columns[f"{series}_high"] = curve.mean + curve.half_width
+    return csv_text(list(columns), zip(*(c.tolist() for c in columns.values()), strict=True))
+
+
+def replicas_table(result: Result) -> str:
+    """A row for each replica: its totals, its digest and, in a bandit, what it ended on."""
+    facts, first = result.outcome.facts, result.scenario.get("first_replica", 0)
+    columns: dict[str, Any] = {"replica": range(first, first + result.replicas)}
+    columns |= dict(zip(facts.series, result.outcome.totals.tolist(), strict=True))
+    columns["digest"] = result.digests
+    if result.final_actions is not None:
+        for seat, level, actions in zip(
+            facts.seats, facts.levels, result.final_actions.T, strict=True
+        ):
+            columns[f"final_{seat}"] = [level.labels[action] for action in actions.tolist()]
+    return csv_text(list(columns), zip(*columns.values(), strict=True))
+
+
+def policy_table(result: Result) -> str:
+    """A row for each stage and state met in the last tenth: what was played most there, by name."""
+    levels = [level.name for level in result.outcome.facts.levels]
+    return csv_text(["stage", "state", *levels, "share", "visits"], _policy_rows(result))
+
+
+def _policy_rows(result: Result) -> Iterator[list[Any]]:
+    facts, plays = result.outcome.facts, result.outcome.late_plays
+    for stage, state in np.argwhere(plays.any(axis=2)).tolist():
+        actions: dict[int, int] = {}
+        counts, share, visits = plays[stage, state], 1.0, 0
+        for branch in facts.branches:
+            sizes = [len(facts.levels[level].labels) for level in branch]
+            table, counts = counts[: np.prod(sizes)].reshape(sizes), counts[np.prod(sizes) :]
+            visits = int(table.sum())
+            if actions:  # A star's later followers answer the leader's action found already.
+                table = table * (np.arange(sizes[0]) == actions[0])[:, None]
+            favourite = np.unravel_index(table.argmax(), sizes)
+            actions |= dict(zip(branch, map(int, favourite), strict=True))
+            share = min(share, float(table.max() / visits))
+        labels = [level.labels[actions[index]] for index, level in enumerate(facts.levels)]
+        yield [stage, facts.state_labels[state], *labels, round(share, 4), visits]
+
+
+def _inert(value: Any) -> Any:
+    if not isinstance(value, str) or not value.lstrip(" ").startswith(_FORMULA_STARTS):
+        return value
+    is_negative_number = value[0] == "-" and value[1:].replace(".", "", 1).isdecimal()
+    return value if is_negative_number else f"'{value}"

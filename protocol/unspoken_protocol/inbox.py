@@ -1,0 +1,52 @@
+"""An agent's end of its link, with no I/O: it applies each message once, in order."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from unspoken_protocol.arrays import Ints
+from unspoken_protocol.messages import VERSION, WINDOW, Hello, Reply, Save, Start, Step
+
+Apply: TypeAlias = Callable[[Start | Step | Save], Ints | None]
+"""Carries out a message, and returns the actions if it has a view."""
+
+
+class Inbox:
+    """Orders what the network has shuffled, and answers again what the network has lost."""
+
+    def __init__(self, apply: Apply, token: str) -> None:
+        self._apply = apply
+        self._token = token
+        self._session = 0
+        self._early: dict[int, Step | Save] = {}
+        self._last_reply: Reply | None = None
+        self.applied = -1
+        """The number of the last message carried out."""
+
+    def hello(self) -> Hello:
+        return Hello(VERSION, self._token, self._session)
+
+    def receive(self, message: Start | Step | Save) -> Reply | None:
+        """Take in a message, and return the reply to send, if any."""
+        if isinstance(message, Start):
+            if message.session <= self._session:
+                return self._repeat(message.number)
+            self._session = message.session
+            self._early.clear()
+        elif message.number != self.applied + 1 or not self._session:
+            if self.applied < message.number <= self.applied + WINDOW:
+                self._early[message.number] = message
+            return self._repeat(message.number)
+
+        reply = None
+        following: Start | Step | Save | None = message
+        while following is not None:
+            actions = self._apply(following)
+            self.applied = following.number
+            if actions is not None or not isinstance(following, Step):
+                reply = self._last_reply = Reply(following.number, self._session, actions)
+            following = self._early.pop(self.applied + 1, None)
+        return reply
+
+    def _repeat(self, number: int) -> Reply | None:
+        last = self._last_reply
+        return last if last is not None and last.number == number else None

@@ -1,0 +1,139 @@
+"""A ticket is all that one role needs to take part in a run, as JSON."""
+
+import base64
+import hashlib
+import io
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias, TypeVar
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.errors import InputError
+from unspoken_protocol.messages import VERSION
+
+LARGEST_TICKET = 2**32
+Key: TypeAlias = Annotated[
+    str, msgspec.Meta(pattern=r"\A[0-9a-zA-Z.:+=^!/*?&<>()[\]{}@%$#-]{40}\Z")
+]
+Seconds: TypeAlias = Annotated[float, msgspec.Meta(gt=0)]
+RunName: TypeAlias = Annotated[str, msgspec.Meta(pattern=r"\A\w{1,64}\Z")]
+"""Tells a run's checkpoints from those of others. It is random."""
+Ticket = TypeVar("Ticket")
+
+
+@dataclass(frozen=True)
+class Keys:
+    """CURVE keys for one end of a link, in Z85."""
+
+    public: Key
+    secret: Key
+    peer: Key
+    """The only public key accepted at the other end."""
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """Where the environment listens for one seat."""
+
+    address: str
+    keys: Keys | None = None
+
+
+@dataclass(frozen=True)
+class LearnerChoice:
+    """Which learner takes a seat."""
+
+    algorithm: str
+    """A built-in name, `module:Class` or `file.py:Class`."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    source: str | None = None
+    """The text of `file.py`, so that the ticket needs nothing beside it."""
+    pickled: bytes | None = None
+    """A class given in Python. It goes from a supervisor to its own child, and into no file."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentTicket:
+    protocol: int = VERSION
+    run: RunName
+    address: str
+    keys: Keys | None = None
+    """None only on ipc, where a private folder guards the link."""
+    patience_s: Seconds = 300.0
+    briefing: Briefing
+    learner: LearnerChoice
+    crashes: tuple[int, ...] = ()
+    """Episodes at which this role is to crash."""
+    seal: str = ""
+    """The briefing's `checksum`. Both ends of the link must hold the same briefing."""
+
+    def __post_init__(self) -> None:
+        check_seal(self, self.briefing)
+
+
+def checksum(value: object) -> str:
+    """Hash a value so that writing it as JSON and reading it back changes nothing."""
+    text = msgspec.json.encode(value, enc_hook=lambda array: _digest(_pack_array(array)))
+    return _digest(json.loads(text, parse_int=float))
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(msgspec.msgpack.encode(value, order="sorted")).hexdigest()
+
+
+def check_seal(ticket: Any, sealed: object) -> None:
+    """Seal a new ticket, or refuse one whose sealed part has changed: kernels trust it blindly."""
+    seal = checksum(sealed)
+    if ticket.seal not in ("", seal):
+        raise ValueError("its description of the run was changed or damaged; write new tickets")
+    object.__setattr__(ticket, "seal", seal)
+
+
+def encode_ticket(ticket: object) -> bytes:
+    """Return one line of JSON."""
+    return msgspec.json.encode(ticket, enc_hook=_pack_array)
+
+
+def decode_ticket(data: bytes, kind: type[Ticket], name: str) -> Ticket:
+    try:
+        protocol = msgspec.json.decode(data, type=_Versioned).protocol
+        if protocol != VERSION:
+            raise ValueError(
+                f"it is for protocol version {protocol}, and this is version {VERSION}; "
+                "install the same release on every host"
+            )
+        return msgspec.json.decode(data, type=kind, dec_hook=_unpack_array)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name} is not a usable ticket for this role: {error}") from None
+
+
+def read_ticket(path: Path, kind: type[Ticket]) -> Ticket:
+    try:
+        if path.stat().st_size > LARGEST_TICKET:
+            raise InputError(f"{path} is larger than 4 GiB, the limit for a ticket")
+        return decode_ticket(path.read_bytes(), kind, str(path))
+    except OSError as error:
+        raise InputError(f"cannot read the ticket {path}: {error.strerror}") from None
+
+
+class _Versioned(msgspec.Struct):
+    protocol: int
+    seal: Annotated[str, msgspec.Meta(min_length=1)]
+
+
+def _pack_array(value: NDArray[Any]) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, np.ascontiguousarray(value), allow_pickle=False)
+    return buffer.getvalue()
+
+
+def _unpack_array(_: type, text: str) -> object:
+    try:
+        return np.lib.format.read_array(io.BytesIO(base64.b64decode(text)))
+    except Exception as error:  # NumPy raises many kinds for a damaged header.
+        raise ValueError(f"an array is damaged ({error})") from None

@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of reference scenarios, data and peers, which is not part of the project."""
+    folder = Path(os.environ.get("UNSPOKEN_SHARED", ROOT.parent / "shared"))
+    if not (folder / "suite").is_dir():
+        pytest.skip(f"no reference material at {folder}; set UNSPOKEN_SHARED")
+    return folder.resolve()
