@@ -103,6 +103,12 @@ def test_a_huge_declared_shape_takes_no_memory(refusal, tmp_path):
     assert "cells are more than the limit" in refusal("table", file=file.filename)
 
 
+def test_a_star_may_come_from_an_archive(build, refusal, save):
+    problem = build("star", file=save({"means": [[[0.5, 0.25]], [[0, 1]]]}, "s.npz"))
+    assert [model.reward.tolist() for model in problem.models] == [[[0.5, 0.25]], [[0, 1]]]
+    assert "[followers, A, B]" in refusal("star", file=save({"means": [[0.5]]}, "s.npz"))
+
+
 def test_a_table_may_come_from_an_archive(build, refusal, save, means):
     leader, follower = [[0.5, 0.25]], [[0, 1]]
     problem = build("table", file=save({"means": leader, "follower_means": follower}, "t.npz"))

@@ -103,7 +103,7 @@ def test_the_radios_means_agree_with_simulated_fading(build, means):
 
 
 def test_each_state_of_the_radio_mdp_is_the_radio_with_those_channels(build, dense, means):
-    band = {"channels": 2, "powers_dbm": [20], "secondary_gains_db": [-90, -100]}
+    band = {"channels": 2, "powers_dbm": [20], "leakage_db": 20, "secondary_gains_db": [-90, -100]}
     problem = build("radio-mdp", **band, primary_gains_db=[-95], worsen=0.1, recover=0.4)
     (transitions,), (rewards,) = dense(problem)
     state = problem.state_labels.index("bad/good, tuned to 2")

@@ -103,7 +103,7 @@ def offsets(counts: Ints) -> Ints:
 
 def starting_in(state: int, states: int) -> Floats:
     """`Problem.start` for episodes that all begin in one state."""
-    return np.eye(1, states, state)[0]
+    return np.eye(1, states, state).ravel()
 
 
 def _alike(stages: NDArray[Any]) -> bool:

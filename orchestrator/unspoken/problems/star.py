@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from unspoken.problems import limits
+from unspoken.problems.files.archive import Archive
 from unspoken.problems.kind import ONE_STAGE_ONLY, Kind
 from unspoken.problems.levels import LevelKeys, plain_levels
 from unspoken.problems.models import table_model
@@ -26,11 +28,19 @@ class Star(Kind, LevelKeys):
 
     unsupported = NOT_IN_A_STAR
 
-    means: Annotated[list[Any], Field(min_length=1, max_length=limits.FOLLOWERS)]
+    means: Annotated[list[Any], Field(min_length=1, max_length=limits.FOLLOWERS)] | None = None
+    file: Path | None = None
 
     def build(self) -> Problem:
+        if (self.means is None) == (self.file is None):
+            raise InputError("environment: a star needs either means or file")
+        tables = self._from_archive(self.file) if self.file else self._inline(self.means or [])
+        problem = star_problem(tables)
+        return self.finish(replace(problem, levels=self.relabel(problem.levels)))
+
+    def _inline(self, means: list[Any]) -> list[Floats]:
         tables: list[Floats] = []
-        for number, nested in enumerate(self.means, 1):
+        for number, nested in enumerate(means, 1):
             key = f"environment.means table {number}"
             table = read_nested(nested, key)
             if table.ndim > 2:
@@ -42,8 +52,16 @@ class Star(Kind, LevelKeys):
             self.require_in_range(table, partial(position, key, depth=2))
             tables.append(table)
             limits.require(key, sum(table.size for table in tables), "cells", limits.CELLS)
-        problem = star_problem(tables)
-        return self.finish(replace(problem, levels=self.relabel(problem.levels)))
+        return tables
+
+    def _from_archive(self, path: Path) -> list[Floats]:
+        with Archive(path, ["means"], []) as archive:
+            means, place = archive.dense("means"), archive.place("means")
+        if means.ndim != 3:
+            raise InputError(f"{place}: must have the shape [followers, A, B], not {means.shape}")
+        limits.require(place, len(means), "followers", limits.FOLLOWERS)
+        self.require_in_range(means, partial(archive.place, "means"))
+        return list(means)
 
 
 def star_problem(tables: list[Floats]) -> Problem:

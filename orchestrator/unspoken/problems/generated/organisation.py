@@ -58,7 +58,7 @@ class Organisation(VaryingKind):
             np.stack([1 - success, success], -1).reshape(cells, 2), profit.reshape(cells, 2)
         )
         levels = (
-            Level("budget", tuple(f"budget {amount:.7g}" for amount in budget)),
+            Level("budget", tuple(f"{amount:.7g}" for amount in budget)),
             Level("department", _named(DEPARTMENTS, "department ", self.departments)),
             Level("task", _named(TASKS, "task ", self.tasks)),
         )

@@ -129,6 +129,9 @@ class RadioMdp(Band):
 
     channels: Annotated[int, Field(ge=1, le=12)] = 2
     powers_dbm: Several = (5.0, 20.0)
+    primary_gains_db: Several = (-96.0, -100.0)
+    secondary_gains_db: Several = (-102.0, -98.0)
+    leakage_db: Loss = 30.0
     horizon: Horizon = 8
     worsen: Share = 0.15
     recover: Share = 0.3
