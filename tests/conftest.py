@@ -17,3 +17,10 @@ def shared():
     if not (folder / "suite").is_dir():
         pytest.skip(f"no reference material at {folder}; set UNSPOKEN_SHARED")
     return folder.resolve()
+
+
+@pytest.fixture(autouse=True)
+def _own_working_folder(tmp_path, monkeypatch):
+    """Keeps `runs/` and agents' checkpoints out of the checkout and the home folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state-home"))
