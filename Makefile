@@ -1,0 +1,42 @@
+# Every target sets up what it needs, in .venv. Python 3.11 or later is the only prerequisite.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-slow lint benchmark claims pins
+
+demo: .venv/product  ## Compare three teams on the needle table
+	$(BIN)/unspoken run
+
+test: .venv/tools  ## The quick tests
+	$(BIN)/pytest -n 2 -m "not slow"
+
+test-slow: .venv/tools  ## Regret targets, containers, network namespaces, installs
+	$(BIN)/pytest -n 2 -m slow
+
+lint: .venv/tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: .venv/tools  ## Our speed beside the peers'
+	$(BIN)/python benchmarks/peers.py
+
+claims: .venv/tools  ## Test the paper's claims, and draw the figures
+	$(BIN)/python benchmarks/claims.py
+
+pins: .venv/tools  ## Move constraints.txt to the newest versions
+	$(BIN)/pip install --quiet --upgrade --upgrade-strategy eager --editable ".[cluster,gym,dev]"
+	{ head -n 1 constraints.txt; $(BIN)/pip freeze --exclude-editable; } > constraints.new
+	mv constraints.new constraints.txt
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/product: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/tools: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[cluster,gym,dev]"
+	touch $@ .venv/product
