@@ -14,8 +14,8 @@ import math
 
 import numpy as np
 
+from unspoken_learning.bandit.learner import BanditLearner
 from unspoken_learning.choice import largest
-from unspoken_learning.contract import BatchLearner
 from unspoken_protocol.arrays import Floats, Ints, Streams
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.draws import uniform
@@ -23,7 +23,7 @@ from unspoken_protocol.kernels import kernel
 from unspoken_protocol.messages import Feedback, View
 
 
-class ExponentialWeights(BatchLearner):
+class ExponentialWeights(BanditLearner):
     """`gains` is `[replica, context, action]`, and minus infinity where not on offer.
 
     `divisors[episode, replica]` is a ring: what each play's score is divided by when it comes.
@@ -39,28 +39,25 @@ class ExponentialWeights(BatchLearner):
         implicit: float = 0.0,
         baseline: float = 0.0,
     ) -> None:
+        super().__init__(briefing)
         self.gains = np.tile(np.where(briefing.allowed, 0, -np.inf), (briefing.replicas, 1, 1))
         self.rounds = np.zeros((briefing.replicas, briefing.contexts))
         self.divisors = np.ones((briefing.max_delay + 1, briefing.replicas))
-        self.streams = briefing.streams()
         self._rule = (eta, mixing, bias, implicit)
         self._baseline = baseline
-        self._context = briefing.context
         self._counts = briefing.allowed.sum(axis=1)
         self._weights = np.zeros(briefing.actions)
 
     def act(self, view: View) -> Ints:
         actions = np.empty(len(self.streams), np.int64)
-        contexts = self._context(view.earlier_actions, len(actions))
+        contexts = self._contexts(view)
         divisors = self.divisors[view.episode % len(self.divisors)]
         state = self.gains, self.rounds, divisors, self.streams
         _draw(*state, self._rule, self._counts, self._weights, contexts, actions)
         return actions
 
     def learn(self, feedback: Feedback) -> None:
-        contexts = self._context(feedback.earlier_actions, len(feedback.replica))
-        pieces = feedback.episode, feedback.replica, contexts, feedback.action, feedback.score
-        _learn(self.gains, self.divisors, self._baseline, *pieces)
+        _learn(self.gains, self.divisors, self._baseline, feedback.episode, *self._pieces(feedback))
 
 
 class Exp3P(ExponentialWeights):

@@ -17,6 +17,7 @@ from unspoken_learning.choice import argmax
 from unspoken_protocol.arrays import Floats, Ints, Streams
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.kernels import inlined, kernel
+from unspoken_protocol.messages import Feedback
 
 MEAN, TOTAL, VISITS, ENTROPY, DISCOUNT = range(5)
 _NEARLY_ONE = 1 - 1e-15
@@ -35,8 +36,8 @@ class KlUcb(Planned):
         self._rule = (c, float(self._plus), known_variance(briefing))
         self._index = np.zeros(briefing.actions)
 
-    def _replan(self, replicas: Ints, contexts: Ints, actions: Ints, scores: Floats) -> None:
-        pieces = replicas, contexts, actions, scores
+    def learn(self, feedback: Feedback) -> None:
+        pieces = self._pieces(feedback)
         _learn(self.arms, self.rounds, self._rule, self._index, self.plan, self.streams, *pieces)
 
 

@@ -14,6 +14,7 @@ from unspoken_learning.choice import argmax
 from unspoken_protocol.arrays import Floats, Ints, Streams
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.kernels import kernel
+from unspoken_protocol.messages import Feedback
 
 MEAN, WIDTH, VISITS = range(3)
 
@@ -27,19 +28,9 @@ class Ucb1(Planned):
         self._c = c
         self._index = np.zeros(briefing.actions)
 
-    def _replan(self, replicas: Ints, contexts: Ints, actions: Ints, scores: Floats) -> None:
-        _learn(
-            self.arms,
-            self.rounds,
-            self._c,
-            self._index,
-            self.plan,
-            self.streams,
-            replicas,
-            contexts,
-            actions,
-            scores,
-        )
+    def learn(self, feedback: Feedback) -> None:
+        pieces = self._pieces(feedback)
+        _learn(self.arms, self.rounds, self._c, self._index, self.plan, self.streams, *pieces)
 
 
 @kernel

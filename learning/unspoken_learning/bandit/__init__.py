@@ -27,13 +27,9 @@ CHAIN_SCALE = Setting(1.0, "Multiplies the published bonus in a chain of three o
 
 DEFAULT = Algorithm(
     "unspoken_learning.bandit.default:Default",
-    "Explores an action for longer, the more joint actions lie below it",
-    floats_per_action(2),
-    {
-        "inflation": Setting(
-            1.0, "Multiplies B, the count of joint actions below; B stays at least 1"
-        )
-    },
+    "Plays the action with the least evidence against it, counted per joint action below",
+    floats_per_action(5),
+    {"inflation": Setting(1.0, "Multiplies B, the joint actions below; B stays at least 1")},
 )
 UNINFLATED = Algorithm(
     "unspoken_learning.bandit.default:Uninflated",

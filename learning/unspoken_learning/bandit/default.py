@@ -1,39 +1,77 @@
-"""The default rule."""
+"""The default learner of every seat: it plays the action with the least evidence against it.
 
-import math
+`evidence.py` has the formula. A seat knows how many joint actions lie below it and nothing else of
+the others, and it never uses the number of episodes.
+"""
+
+from typing import TypeAlias
 
 import numpy as np
 
+from unspoken_learning.bandit.evidence import (
+    LOG_CROWD,
+    MEAN,
+    PLAYS,
+    average,
+    count,
+    enforce_quota,
+    rank,
+)
+from unspoken_learning.bandit.noise import BOUNDED, known_variance
 from unspoken_learning.bandit.planned import Planned
-from unspoken_learning.choice import argmax, largest
+from unspoken_learning.choice import argmax
 from unspoken_protocol.arrays import Floats, Ints, Streams
 from unspoken_protocol.briefing import Briefing
-from unspoken_protocol.kernels import kernel
+from unspoken_protocol.kernels import inlined, kernel
+from unspoken_protocol.messages import Feedback, View
 
-MEAN, VISITS = range(2)
+BOUNDED_PRIOR, GAUSSIAN_PRIOR = 8, 1
+QUOTA = 4.0
+"""With objectives that differ, a row can look bad only because the follower is slow to learn it."""
+_HEARD = -1
+_NEVER_BEST = -1e30
+
+Rule: TypeAlias = tuple[float, float]
+"""The known variance, and the quota or 0."""
 
 
 class Default(Planned):
+    """`arms` is `[replica, context, field, action]`.
+
+    When feedback is late, a play counts as soon as it is made, or one doubtful action would be
+    played over and over until its first score came. `in_flight[episode, replica]` is a ring of the
+    plays not yet heard of, and `unheard[replica, context, action]` counts them.
+    """
+
     def __init__(self, briefing: Briefing, inflation: float = 1.0) -> None:
         super().__init__(briefing)
-        self.arms = np.zeros((briefing.replicas, briefing.contexts, 2, briefing.actions))
-        self._below = np.where(
-            briefing.allowed, np.maximum(1, 0.7 * inflation * briefing.joint_below), 0
-        )
-        self._index = np.zeros(briefing.actions)
+        self.arms = np.zeros((briefing.replicas, briefing.contexts, 4, briefing.actions))
+        self.arms[:, :, MEAN] = np.where(briefing.allowed, 0.0, _NEVER_BEST)
+        self.arms[:, :, LOG_CROWD] = np.where(briefing.allowed, -np.inf, np.inf)
+        self._late = briefing.max_delay > 0
+        if self._late:
+            self.in_flight = np.full((briefing.max_delay + 1, briefing.replicas), _HEARD)
+            self.unheard = np.zeros((briefing.replicas, briefing.contexts, briefing.actions), int)
+        variance = known_variance(briefing)
+        if briefing.side_by_side:  # Averaging calms the noise, but not the followers' exploring.
+            variance *= len(briefing.below) ** 0.5
+        rule = variance, QUOTA if briefing.below and not briefing.shared_objective else 0.0
+        claims = np.zeros(briefing.actions)
+        self._tools = self.arms, _terms(briefing, inflation), rule, claims, self.plan, self.streams
 
-    def _replan(self, replicas: Ints, contexts: Ints, actions: Ints, scores: Floats) -> None:
-        _learn(
-            self.arms,
-            self._below,
-            self._index,
-            self.plan,
-            self.streams,
-            replicas,
-            contexts,
-            actions,
-            scores,
-        )
+    def act(self, view: View) -> Ints:
+        actions = super().act(view)
+        if self._late:
+            slots = self.in_flight[view.episode % len(self.in_flight)]
+            _send_off(*self._tools, slots, self.unheard, self._contexts(view), actions)
+        return actions
+
+    def learn(self, feedback: Feedback) -> None:
+        pieces = self._pieces(feedback)
+        if self._late:
+            _learn_late(*self._tools, self.in_flight, self.unheard, feedback.episode, *pieces)
+        else:
+            _learn(*self._tools, *pieces)
 
 
 class Uninflated(Default):
@@ -41,11 +79,32 @@ class Uninflated(Default):
         super().__init__(briefing, inflation=0.0)
 
 
+def _terms(briefing: Briefing, inflation: float) -> Floats:
+    """Return the rule's constants `[context, field, action]`."""
+    below = np.clip(inflation * briefing.joint_below, 1.0, 1e18)
+    prior = BOUNDED_PRIOR if known_variance(briefing) == BOUNDED else GAUSSIAN_PRIOR
+    # If feedback is late here it may be so below, where the first plays are then made blindly.
+    blind = briefing.max_delay if briefing.below else 0
+    return np.stack([below, prior * below + blind, below - 1 + blind / briefing.actions], axis=1)
+
+
+@inlined
+def _choose(
+    row: Floats, terms: Floats, rule: Rule, claims: Floats, streams: Streams, replica: int
+) -> int:
+    variance, quota = rule
+    rank(row, terms, variance, claims)
+    if quota:
+        enforce_quota(row, quota, claims)
+    return argmax(claims, streams, replica)
+
+
 @kernel
 def _learn(
     arms: Floats,
-    below: Floats,
-    index: Floats,
+    terms: Floats,
+    rule: Rule,
+    claims: Floats,
     plan: Ints,
     streams: Streams,
     replicas: Ints,
@@ -56,16 +115,61 @@ def _learn(
     for piece, replica in enumerate(replicas):
         context, action = contexts[piece], actions[piece]
         row = arms[replica, context]
-        row[VISITS, action] += 1
-        step = (
-            2 / (row[VISITS, action] + 1) if below[context, action] > 1 else 1 / row[VISITS, action]
-        )
-        row[MEAN, action] += step * (scores[piece] - row[MEAN, action])
-        q = min(max(largest(row[MEAN]), 1e-6), 1 - 1e-6)
-        for arm in range(len(index)):
-            p, n = min(max(row[MEAN, arm], 1e-6), 1 - 1e-6), row[VISITS, arm]
-            kl = p * math.log(p / q) + (1 - p) * math.log((1 - p) / (1 - q))
-            index[arm] = (
-                -n * kl / below[context, arm] - math.log(n) if below[context, arm] else -np.inf
-            )
-        plan[replica, context] = argmax(index, streams, replica)
+        count(row, action, 1)
+        average(row, terms[context], rule[0], action, scores[piece], row[PLAYS, action])
+        plan[replica, context] = _choose(row, terms[context], rule, claims, streams, replica)
+
+
+@kernel
+def _send_off(
+    arms: Floats,
+    terms: Floats,
+    rule: Rule,
+    claims: Floats,
+    plan: Ints,
+    streams: Streams,
+    slots: Ints,
+    unheard: Ints,
+    contexts: Ints,
+    actions: Ints,
+) -> None:
+    """Count each replica's play. One that still holds its slot was lost, and counts no longer."""
+    for replica, context in enumerate(contexts):
+        if slots[replica] != _HEARD:
+            lost_context, lost_action = divmod(slots[replica], len(claims))
+            unheard[replica, lost_context, lost_action] -= 1
+            count(arms[replica, lost_context], lost_action, -1)
+        row, action = arms[replica, context], actions[replica]
+        slots[replica] = context * len(claims) + action
+        unheard[replica, context, action] += 1
+        count(row, action, 1)
+        plan[replica, context] = _choose(row, terms[context], rule, claims, streams, replica)
+
+
+@kernel
+def _learn_late(
+    arms: Floats,
+    terms: Floats,
+    rule: Rule,
+    claims: Floats,
+    plan: Ints,
+    streams: Streams,
+    in_flight: Ints,
+    unheard: Ints,
+    episodes: Ints,
+    replicas: Ints,
+    contexts: Ints,
+    actions: Ints,
+    scores: Floats,
+) -> None:
+    for piece, replica in enumerate(replicas):
+        context, action, slot = contexts[piece], actions[piece], episodes[piece] % len(in_flight)
+        row = arms[replica, context]
+        if in_flight[slot, replica] == context * len(claims) + action:
+            in_flight[slot, replica] = _HEARD
+            unheard[replica, context, action] -= 1
+        else:  # The seat missed its deadline, and a fallback was played in place of its choice.
+            count(row, action, 1)
+        heard = row[PLAYS, action] - unheard[replica, context, action]
+        average(row, terms[context], rule[0], action, scores[piece], heard)
+        plan[replica, context] = _choose(row, terms[context], rule, claims, streams, replica)

@@ -16,6 +16,7 @@ from unspoken_learning.choice import argmax
 from unspoken_protocol.arrays import Floats, Ints, Streams
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.kernels import kernel
+from unspoken_protocol.messages import Feedback
 
 INDEX, VISITS, TOTAL = range(3)
 
@@ -29,10 +30,9 @@ class FixedBonus(Planned):
         self.arms[:, :, INDEX] = np.where(briefing.allowed, widths, -np.inf)
         self._widths = widths
 
-    def _replan(self, replicas: Ints, contexts: Ints, actions: Ints, scores: Floats) -> None:
-        _learn(
-            self.arms, self._widths, self.plan, self.streams, replicas, contexts, actions, scores
-        )
+    def learn(self, feedback: Feedback) -> None:
+        pieces = self._pieces(feedback)
+        _learn(self.arms, self._widths, self.plan, self.streams, *pieces)
 
 
 def is_chain(briefing: Briefing) -> bool:
@@ -67,8 +67,6 @@ def _learn(
         row[VISITS, action] += 1
         row[TOTAL, action] += scores[piece]
         visits = row[VISITS, action]
-        if widths[context, action] >= 0:
-            row[INDEX, action] = (
-                row[TOTAL, action] + widths[context, action] * math.sqrt(visits)
-            ) / visits
+        bonus = widths[context, action] * math.sqrt(visits)
+        row[INDEX, action] = (row[TOTAL, action] + bonus) / visits
         plan[replica, context] = argmax(row[INDEX], streams, replica)

@@ -10,8 +10,8 @@ from functools import partial
 
 import numpy as np
 
+from unspoken_learning.bandit.learner import BanditLearner
 from unspoken_learning.bandit.noise import BOUNDED, known_variance
-from unspoken_learning.contract import BatchLearner
 from unspoken_learning.shared_seed import SharedSeed
 from unspoken_protocol.arrays import Flags, Floats, Ints, Streams
 from unspoken_protocol.briefing import Briefing
@@ -23,10 +23,11 @@ ONES, ZEROS, LOG_BETA = range(3)
 MEAN, PRECISION, SPREAD = range(3)
 
 
-class Thompson(BatchLearner):
+class Thompson(BanditLearner):
     """`posteriors` is `[replica, context, action, field]`, with a beta's fields or a normal's."""
 
     def __init__(self, briefing: Briefing, prior: float) -> None:
+        super().__init__(briefing)
         self._variance = known_variance(briefing)
         if self._variance == BOUNDED:
             first = (prior, prior, 2 * math.lgamma(prior) - math.lgamma(2 * prior))
@@ -34,20 +35,17 @@ class Thompson(BatchLearner):
             first = (0.5, 4 * prior, 1 / math.sqrt(4 * prior))
         shape = (briefing.replicas, briefing.contexts, briefing.actions, 3)
         self.posteriors = np.full(shape, first, float)
-        self.streams = briefing.streams()
-        self._context, self._allowed = briefing.context, briefing.allowed
+        self._allowed = briefing.allowed
 
     def act(self, view: View) -> Ints:
         actions = np.empty(len(self.streams), np.int64)
-        contexts = self._context(view.earlier_actions, len(actions))
+        contexts = self._contexts(view)
         draw = _draw_betas if self._variance == BOUNDED else _draw_normals
         draw(self.posteriors, self._allowed, self.streams, contexts, actions)
         return actions
 
     def learn(self, feedback: Feedback) -> None:
-        contexts = self._context(feedback.earlier_actions, len(feedback.replica))
-        pieces = feedback.replica, contexts, feedback.action, feedback.score
-        _learn(self.posteriors, self._variance, self.streams, *pieces)
+        _learn(self.posteriors, self._variance, self.streams, *self._pieces(feedback))
 
 
 class SharedThompson(SharedSeed):

@@ -1,0 +1,23 @@
+"""What all bandit learners share: streams, and messages unpacked for their kernels."""
+
+from unspoken_learning.contract import BatchLearner
+from unspoken_protocol.arrays import Floats, Ints
+from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.messages import Feedback, View
+
+
+class BanditLearner(BatchLearner):
+    """Holds an independent learner for each replica and context."""
+
+    def __init__(self, briefing: Briefing) -> None:
+        self.streams = briefing.streams()
+        self._number = briefing.context
+
+    def _contexts(self, view: View) -> Ints:
+        """Return `[replica]` contexts."""
+        return self._number(view.earlier_actions, len(self.streams))
+
+    def _pieces(self, feedback: Feedback) -> tuple[Ints, Ints, Ints, Floats]:
+        """Return `[piece]` replicas, contexts, actions and scores."""
+        contexts = self._number(feedback.earlier_actions, len(feedback.replica))
+        return feedback.replica, contexts, feedback.action, feedback.score
