@@ -1,8 +1,15 @@
 """Picks the best of a row of values inside a kernel."""
 
+import math
+from typing import TypeAlias
+
 from unspoken_protocol.arrays import Floats, Streams
 from unspoken_protocol.draws import integer
 from unspoken_protocol.kernels import inlined
+
+Race: TypeAlias = tuple[int, float, float]
+"""The action ahead so far, its value, and the value of the runner-up."""
+START: Race = (0, -math.inf, -math.inf)
 
 
 @inlined
@@ -20,15 +27,35 @@ def argmax(values: Floats, streams: Streams, replica: int) -> int:
 
     Give an action that is not on offer the value minus infinity.
     """
-    top = largest(values)
-    ties = choice = 0
-    for action in range(len(values)):  # Arithmetic, since a branch here is often mispredicted.
+    race = START
+    for action in range(len(values)):
+        race = enter(race, action, values[action])
+    return winner(race, values, streams, replica)
+
+
+@inlined
+def enter(race: Race, action: int, value: float) -> Race:
+    """One step of `argmax`, for a loop that computes the values. It compiles to no branch."""
+    ahead, top, second = race
+    loser = value if value < top else top
+    return (
+        action if value > top else ahead,
+        value if value > top else top,
+        loser if loser > second else second,
+    )
+
+
+@inlined
+def winner(race: Race, values: Floats, streams: Streams, replica: int) -> int:
+    """End a race among `values[action]`, drawing lots if it is tied."""
+    ahead, top, second = race
+    if second < top:
+        return ahead
+    ties = passed = choice = 0
+    for action in range(len(values)):
         ties += values[action] == top
-        choice += action * (values[action] == top)
-    if ties > 1:
-        choice = -1
-        for _ in range(1 + integer(streams, replica, ties)):
-            choice += 1
-            while values[choice] != top:
-                choice += 1
+    lot = integer(streams, replica, ties) if ties > 1 else 0
+    for action in range(len(values) - 1):
+        passed += values[action] == top
+        choice += passed <= lot
     return choice

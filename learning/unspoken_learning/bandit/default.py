@@ -17,6 +17,7 @@ from unspoken_learning.bandit.evidence import (
     enforce_quota,
     rank,
 )
+from unspoken_learning.bandit.learner import place
 from unspoken_learning.bandit.noise import BOUNDED, known_variance
 from unspoken_learning.bandit.planned import Planned
 from unspoken_learning.choice import argmax
@@ -112,11 +113,14 @@ def _learn(
     actions: Ints,
     scores: Floats,
 ) -> None:
-    for piece, replica in enumerate(replicas):
-        context, action = contexts[piece], actions[piece]
-        row = arms[replica, context]
+    for piece in range(len(replicas)):
+        replica, context = place(replicas, piece), place(contexts, piece)
+        row, action = arms[replica, context], place(actions, piece)
         count(row, action, 1)
         average(row, terms[context], rule[0], action, scores[piece], row[PLAYS, action])
+    for piece in range(len(replicas)):  # In two short loops, the processor overlaps the replicas.
+        replica, context = place(replicas, piece), place(contexts, piece)
+        row = arms[replica, context]
         plan[replica, context] = _choose(row, terms[context], rule, claims, streams, replica)
 
 

@@ -11,6 +11,7 @@ import math
 
 import numpy as np
 
+from unspoken_learning.bandit.learner import place
 from unspoken_learning.bandit.planned import Planned
 from unspoken_learning.choice import argmax
 from unspoken_protocol.arrays import Floats, Ints, Streams
@@ -47,7 +48,8 @@ def chain_widths(briefing: Briefing, scale: float, delta: float) -> Floats:
         factor = 6 * factor + 8
     joint = math.prod(briefing.above) * briefing.actions * briefing.actions_below
     log_term = math.log(joint * briefing.episodes / delta)
-    return scale * factor * np.sqrt(briefing.joint_below * log_term)
+    widths: Floats = scale * factor * np.sqrt(briefing.joint_below * log_term)
+    return widths
 
 
 @kernel
@@ -61,12 +63,10 @@ def _learn(
     actions: Ints,
     scores: Floats,
 ) -> None:
-    for piece, replica in enumerate(replicas):
-        context, action = contexts[piece], actions[piece]
-        row = arms[replica, context]
-        row[VISITS, action] += 1
-        row[TOTAL, action] += scores[piece]
-        visits = row[VISITS, action]
-        bonus = widths[context, action] * math.sqrt(visits)
-        row[INDEX, action] = (row[TOTAL, action] + bonus) / visits
+    for piece in range(len(replicas)):
+        replica, context = place(replicas, piece), place(contexts, piece)
+        row, action = arms[replica, context], place(actions, piece)
+        visits, total = row[VISITS, action] + 1, row[TOTAL, action] + scores[piece]
+        row[VISITS, action], row[TOTAL, action] = visits, total
+        row[INDEX, action] = (total + widths[context, action] * math.sqrt(visits)) / visits
         plan[replica, context] = argmax(row[INDEX], streams, replica)

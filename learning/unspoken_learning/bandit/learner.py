@@ -1,8 +1,13 @@
 """What all bandit learners share: streams, and messages unpacked for their kernels."""
 
+from typing import Any
+
+import numpy as np
+
 from unspoken_learning.contract import BatchLearner
 from unspoken_protocol.arrays import Floats, Ints
 from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.kernels import inlined
 from unspoken_protocol.messages import Feedback, View
 
 
@@ -21,3 +26,9 @@ class BanditLearner(BatchLearner):
         """Return `[piece]` replicas, contexts, actions and scores."""
         contexts = self._number(feedback.earlier_actions, len(feedback.replica))
         return feedback.replica, contexts, feedback.action, feedback.score
+
+
+@inlined
+def place(numbers: Ints, piece: int) -> Any:
+    """Return `numbers[piece]` unsigned: as an index it then needs no test for being negative."""
+    return np.uint64(numbers[piece])
