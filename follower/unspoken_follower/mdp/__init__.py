@@ -2,7 +2,7 @@
 
 from unspoken_learning.bandit import DELTA, RANDOM
 from unspoken_learning.catalogue import Algorithm, Setting
-from unspoken_learning.mdp import DEFAULT, model_bytes, table_bytes
+from unspoken_learning.mdp import PSRL, SHARED_SEED, model_bytes, planner_bytes, table_bytes
 from unspoken_protocol.briefing import Briefing
 
 
@@ -11,7 +11,11 @@ def _value_iteration_bytes(briefing: Briefing) -> int:
 
 
 ALGORITHMS: dict[str, Algorithm] = {
-    "default": DEFAULT,
+    "default": Algorithm(
+        "unspoken_learning.mdp.optimist:Optimist",
+        "Plans optimistically, with a bonus that follows the variance that it has seen",
+        planner_bytes,
+    ),
     "paper": Algorithm(
         "unspoken_follower.mdp.paper:PaperFollower",
         "As published: optimistic value iteration whose values never rise",
@@ -30,5 +34,7 @@ ALGORITHMS: dict[str, Algorithm] = {
         lambda briefing: table_bytes(briefing, 2),
         {"c": Setting(1.0, "Scales the bonus"), "delta": DELTA},
     ),
+    "psrl": PSRL,
     "random": RANDOM,
+    "shared-seed": SHARED_SEED,
 }

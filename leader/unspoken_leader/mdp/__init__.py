@@ -1,15 +1,22 @@
 """The leader's algorithms for MDPs, by name."""
 
-from dataclasses import replace
-
 from unspoken_learning.bandit import DELTA, RANDOM
 from unspoken_learning.catalogue import Algorithm, Setting
-from unspoken_learning.mdp import DEFAULT, table_bytes
+from unspoken_learning.mdp import SHARED_SEED, planner_bytes, table_bytes
+from unspoken_protocol.briefing import Briefing
+
+
+def _default_bytes(briefing: Briefing) -> int:
+    paths = 16 * (briefing.max_delay + 1) * briefing.horizon * briefing.totals_only
+    return planner_bytes(briefing) + paths
+
 
 ALGORITHMS: dict[str, Algorithm] = {
-    "default": replace(
-        DEFAULT,
-        settings={"inflation": Setting(1.0, "Multiplies B, the actions below; B stays at least 1")},
+    "default": Algorithm(
+        "unspoken_leader.mdp.default:DefaultLeader",
+        "Plans optimistically on its own model, the more so, the more actions lie below it",
+        _default_bytes,
+        {"inflation": Setting(1.0, "Multiplies B, the actions below; B stays at least 1")},
     ),
     "paper": Algorithm(
         "unspoken_leader.mdp.paper:PaperLeader",
@@ -22,9 +29,10 @@ ALGORITHMS: dict[str, Algorithm] = {
         },
     ),
     "uninflated": Algorithm(
-        "unspoken_learning.mdp.default:Uninflated",
+        "unspoken_leader.mdp.default:UninflatedLeader",
         "The default with B taken as 1: the mistake that the paper corrects",
-        DEFAULT.memory,
+        _default_bytes,
     ),
     "random": RANDOM,
+    "shared-seed": SHARED_SEED,
 }

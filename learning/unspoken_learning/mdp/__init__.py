@@ -1,6 +1,7 @@
 """MDP rules that more than one kind of seat uses, and their entries in the catalogues."""
 
 from unspoken_learning.catalogue import Algorithm, Setting
+from unspoken_learning.shared_seed import central_briefing
 from unspoken_protocol.briefing import Briefing
 
 FIRST_BLOCK = 4
@@ -20,7 +21,7 @@ def model_bytes(briefing: Briefing, *, shared: bool) -> int:
     # A cell with k next states has used under 4 k entries, those of its old blocks included.
     entries = 4 * min(cells * briefing.states, briefing.episodes * briefing.horizon)
     # An entry has 12 bytes. While the pool grows by half, the old one is still there.
-    return 40 * cells + 30 * (entries + FIRST_BLOCK)
+    return 32 * cells + 30 * (entries + FIRST_BLOCK)
 
 
 def shares_model(briefing: Briefing) -> bool:
@@ -32,11 +33,25 @@ def shares_model(briefing: Briefing) -> bool:
 
 
 def planner_bytes(briefing: Briefing) -> int:
-    return table_bytes(briefing, 1) + model_bytes(briefing, shared=shares_model(briefing))
+    """Bound a replica's values, one more table of their size, its model and a layer of scratch."""
+    scratch = table_bytes(briefing, 4) // briefing.horizon
+    return table_bytes(briefing, 2) + model_bytes(briefing, shared=shares_model(briefing)) + scratch
 
 
-DEFAULT = Algorithm(
-    "unspoken_learning.mdp.default:Default",
-    "Plans optimistically on its own model, the more so, the more actions lie below it",
+def _shared_psrl_bytes(briefing: Briefing) -> int:
+    ring = 8 * (briefing.max_delay + 1) * briefing.horizon
+    return planner_bytes(central_briefing(briefing)) + ring
+
+
+PSRL = Algorithm(
+    "unspoken_learning.mdp.psrl:Psrl",
+    "Posterior sampling: plans on an MDP drawn for each episode",
     planner_bytes,
+    {"budget": Setting(4096, "Larger tables are drawn every values / budget episodes", least=1)},
+)
+SHARED_SEED = Algorithm(
+    "unspoken_learning.mdp.psrl:SharedPsrl",
+    "Both seats run the same central posterior sampling from one seed, and play their own parts",
+    _shared_psrl_bytes,
+    PSRL.settings,
 )

@@ -17,7 +17,7 @@ from unspoken_protocol.kernels import inlined, kernel
 from unspoken_protocol.messages import Feedback
 from unspoken_protocol.stateful import Stateful
 
-VISITS, WEIGHT, SCORES, SQUARES = range(4)
+VISITS, SCORES, SQUARES = range(3)
 FIRST, SIZE = range(2)
 
 
@@ -25,61 +25,69 @@ class Counts(NamedTuple):
     """A model's arrays, as kernels take them."""
 
     tallies: Floats
-    """`[replica, cell, field]`: visits, their total weight, and weighted sums of the scores."""
+    """`[replica, cell, field]`: its visits, and the sums of their scores and squared scores."""
     blocks: NDArray[np.int32]
     """`[replica, cell, field]`: the first entry of the cell's block, and how many are in use."""
     successors: NDArray[np.int32]
     """`[replica, entry]`: a next state."""
-    weights: Floats
-    """`[replica, entry]`: the total weight of the visits that led there."""
+    repeats: Floats
+    """`[replica, entry]`: how many visits led there."""
     stride: int
     """The cells from one stage's layer to the next: 0 if all stages share one."""
 
 
 class Model(Stateful):
-    """With `fading`, a cell's n-th visit weighs n, so that each mean moves by 2 / (n + 1)."""
+    """See `Counts` for the arrays. `used[replica]` counts the entries taken from the pool."""
 
-    def __init__(self, briefing: Briefing, *, shared: bool, fading: bool = False) -> None:
+    def __init__(self, briefing: Briefing, *, shared: bool) -> None:
         layer = briefing.states * briefing.contexts * briefing.actions
         cells = layer if shared else layer * briefing.horizon
-        self.tallies = np.zeros((briefing.replicas, cells, 4))
+        self.tallies = np.zeros((briefing.replicas, cells, 3))
         self.blocks = np.zeros((briefing.replicas, cells, 2), np.int32)
         self.successors = np.zeros((briefing.replicas, FIRST_BLOCK), np.int32)
-        self.weights = np.zeros((briefing.replicas, FIRST_BLOCK))
+        self.repeats = np.zeros((briefing.replicas, FIRST_BLOCK))
         self.used = np.zeros(briefing.replicas, np.int64)
         self._stride = 0 if shared else layer
         self._shape = (briefing.states, briefing.contexts, briefing.actions)
-        self._fading = fading
 
     @property
     def counts(self) -> Counts:
-        return Counts(self.tallies, self.blocks, self.successors, self.weights, self._stride)
+        return Counts(self.tallies, self.blocks, self.successors, self.repeats, self._stride)
 
     def record(self, feedback: Feedback, contexts: Ints) -> None:
         """Count each piece, making room as needed."""
         done = 0
         while True:
             done = _record(
-                self.counts, self.used, self._shape, self._fading, done, feedback.stage,
+                self.counts, self.used, self._shape, done, feedback.stage,
                 feedback.replica, feedback.state, contexts, feedback.action, feedback.score,
                 feedback.next_state,
             )  # fmt: skip
             if done == len(contexts):
                 return
-            more = ((0, 0), (0, self.weights.shape[1] // 2))
+            more = ((0, 0), (0, self.repeats.shape[1] // 2))
             self.successors = np.pad(self.successors, more)
-            self.weights = np.pad(self.weights, more)
+            self.repeats = np.pad(self.repeats, more)
+
+
+@inlined
+def state_visits(counts: Counts, replica: int, first: int, width: int) -> float:
+    """Return the visits of a state, whose `width` cells begin at `first`."""
+    total = 0.0
+    for cell in range(first, first + width):
+        total += counts.tallies[replica, np.uint64(cell), VISITS]
+    return total
 
 
 @inlined
 def moments_ahead(counts: Counts, replica: int, cell: int, values: Floats) -> tuple[float, float]:
-    """Return the weighted sums of `values[next state]` and of its square over a cell's visits."""
+    """Return the sums of `values[next state]` and of its square over a cell's visits."""
     first = counts.blocks[replica, cell, FIRST]
     total = squares = 0.0
     for entry in range(first, first + counts.blocks[replica, cell, SIZE]):
         # Unsigned indices spare the check for a negative one, in the hottest loop of all.
         value = values[np.uint32(counts.successors[replica, np.uint64(entry)])]
-        part = counts.weights[replica, np.uint64(entry)] * value
+        part = counts.repeats[replica, np.uint64(entry)] * value
         total += part
         squares += part * value
     return total, squares
@@ -88,18 +96,18 @@ def moments_ahead(counts: Counts, replica: int, cell: int, values: Floats) -> tu
 @inlined
 def _entry(counts: Counts, used: Ints, replica: int, cell: int, successor: int) -> int:
     """Find or make the entry for a cell's next state. Return -1 if the pool is too small."""
-    successors, weights = counts.successors[replica], counts.weights[replica]
+    successors, repeats = counts.successors[replica], counts.repeats[replica]
     first, size = counts.blocks[replica, cell, FIRST], counts.blocks[replica, cell, SIZE]
     for entry in range(first, first + size):
         if successors[entry] == successor:
             return entry
     if size == 0 or (size >= FIRST_BLOCK and size & (size - 1) == 0):
         moved, room = used[replica], max(2 * size, FIRST_BLOCK)
-        if moved + room > len(weights):
+        if moved + room > len(repeats):
             return -1
         for offset in range(size):
             successors[moved + offset] = successors[first + offset]
-            weights[moved + offset] = weights[first + offset]
+            repeats[moved + offset] = repeats[first + offset]
         first = counts.blocks[replica, cell, FIRST] = moved
         used[replica] += room
     successors[first + size] = successor
@@ -112,7 +120,6 @@ def _record(
     counts: Counts,
     used: Ints,
     shape: tuple[int, int, int],
-    fading: bool,
     start: int,
     stage: int,
     replicas: Ints,
@@ -132,9 +139,7 @@ def _record(
             return piece
         tally = counts.tallies[replica, cell]
         tally[VISITS] += 1
-        weight = tally[VISITS] if fading else 1.0
-        tally[WEIGHT] += weight
-        tally[SCORES] += weight * scores[piece]
-        tally[SQUARES] += weight * scores[piece] ** 2
-        counts.weights[replica, entry] += weight
+        tally[SCORES] += scores[piece]
+        tally[SQUARES] += scores[piece] ** 2
+        counts.repeats[replica, entry] += 1
     return len(replicas)

@@ -1,0 +1,144 @@
+"""Posterior sampling (Osband, Russo and Van Roy, 2013): plan on an MDP drawn anew each episode.
+
+A cell's transitions are Dirichlet in its counts and one imagined visit, to a state drawn
+uniformly, which keeps the draw sparse. Its mean score is Beta(1 + sum, 1 + n - sum), or under
+Gaussian noise normal, from the prior N(1/2, 1/4). One model serves all stages if they are alike.
+"""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from unspoken_learning.mdp import shares_model
+from unspoken_learning.mdp.greedy import Greedy, best_value, stages_left
+from unspoken_learning.mdp.model import FIRST, SCORES, SIZE, VISITS, Counts, Model
+from unspoken_learning.shared_seed import SharedSeed
+from unspoken_protocol.arrays import Floats, Ints, Streams
+from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.draws import gamma, integer, normal
+from unspoken_protocol.kernels import inlined, kernel
+from unspoken_protocol.messages import Feedback
+
+
+class Draw(NamedTuple):
+    """Room for one layer of one replica's drawn MDP. Chances in a cell sum to one."""
+
+    scores: Floats
+    """`[cell]`"""
+    imagined: Ints
+    """`[cell]`: where the imagined visit led."""
+    imagined_chances: Floats
+    """`[cell]`"""
+    chances: Floats
+    """`[entry]`, as in the model's pool."""
+
+
+class Psrl(Greedy):
+    """A table of over `budget` values is drawn only every `values / budget` episodes."""
+
+    def __init__(self, briefing: Briefing, *, budget: float) -> None:
+        super().__init__(briefing, stages_left(briefing))
+        self.model = Model(briefing, shared=shares_model(briefing))
+        self.episodes = np.zeros(briefing.replicas, np.int64)
+        self._period = math.ceil(self._q[0].size / budget)
+        self._sigma = briefing.sigma / briefing.span if briefing.noise == "gaussian" else -1.0
+        cells = self._q[0, 0].size
+        self._cells = (np.empty(cells), np.empty(cells, np.int64), np.empty(cells))
+
+    def learn(self, feedback: Feedback) -> None:
+        contexts = self._briefing.context(feedback.earlier_actions, len(feedback.replica))
+        self.model.record(feedback, contexts)
+        if feedback.stage == self._briefing.horizon - 1:
+            draw = Draw(*self._cells, np.empty(self.model.repeats.shape[1]))
+            _plan(
+                self.model.counts, draw, self._q, self.v, self.streams, self.episodes,
+                self._period, self._sigma, self._seen, feedback.replica,
+            )  # fmt: skip
+
+
+class SharedPsrl(SharedSeed):
+    def __init__(self, briefing: Briefing, *, budget: float, offered: None = None) -> None:
+        super().__init__(briefing, partial(Psrl, budget=budget), offered)
+
+
+@inlined
+def _draw_score(streams: Streams, replica: int, tally: Floats, sigma: float) -> float:
+    """Draw a mean score. `sigma` is negative unless the noise is Gaussian."""
+    visits: float = tally[VISITS]
+    total: float = tally[SCORES]
+    if sigma >= 0:
+        prior = max(4 * sigma**2, 1e-12)  # The prior's worth in visits.
+        spread = math.sqrt(prior / 4 / (visits + prior))
+        return (total + prior / 2) / (visits + prior) + spread * normal(streams, replica)
+    wins = gamma(streams, replica, 1 + total)
+    return wins / (wins + gamma(streams, replica, 1 + visits - total))
+
+
+@kernel
+def _draw_layer(
+    counts: Counts,
+    draw: Draw,
+    streams: Streams,
+    sigma: float,
+    states: int,
+    replica: int,
+    stage: int,
+) -> None:
+    for place in range(len(draw.scores)):
+        cell = stage * counts.stride + place
+        draw.scores[place] = _draw_score(streams, replica, counts.tallies[replica, cell], sigma)
+        draw.imagined[place] = integer(streams, replica, states)
+        first = counts.blocks[replica, cell, FIRST]
+        entries = range(first, first + counts.blocks[replica, cell, SIZE])
+        total = imagined = gamma(streams, replica, 1.0)
+        for entry in entries:
+            draw.chances[entry] = gamma(streams, replica, counts.repeats[replica, entry])
+            total += draw.chances[entry]
+        for entry in entries:
+            draw.chances[entry] /= total
+        draw.imagined_chances[place] = imagined / total
+
+
+@inlined
+def _value(
+    counts: Counts, draw: Draw, ahead: Floats, replica: int, stage: int, place: int
+) -> float:
+    """Return a cell's Q in the drawn MDP, given the next stage's V."""
+    value: float = draw.scores[place] + draw.imagined_chances[place] * ahead[draw.imagined[place]]
+    block = counts.blocks[replica, stage * counts.stride + place]
+    for entry in range(block[FIRST], block[FIRST] + block[SIZE]):
+        value += draw.chances[entry] * ahead[counts.successors[replica, entry]]
+    return value
+
+
+@kernel
+def _plan(
+    counts: Counts,
+    draw: Draw,
+    q: Floats,
+    v: Floats,
+    streams: Streams,
+    episodes: Ints,
+    period: int,
+    sigma: float,
+    seen: int,
+    replicas: Ints,
+) -> None:
+    _, horizon, states, contexts, actions = q.shape
+    for replica in replicas:
+        episodes[replica] += 1
+        if episodes[replica] % period:
+            continue
+        for stage in range(horizon - 1, -1, -1):
+            if stage == horizon - 1 or counts.stride:
+                _draw_layer(counts, draw, streams, sigma, states, replica, stage)
+            ahead = v[replica, stage + 1]
+            for state in range(states):
+                values = q[replica, stage, state]
+                for context in range(contexts):
+                    for action in range(actions):
+                        place = (state * contexts + context) * actions + action
+                        values[context, action] = _value(counts, draw, ahead, replica, stage, place)
+                v[replica, stage, state] = best_value(values, seen)
