@@ -27,8 +27,9 @@ class Agent:
         say: Callable[[str], None],
     ) -> None:
         self._briefing, self._crashes = ticket.briefing, ticket.crashes
+        self._say = say
         self._name = f"the {ticket.briefing.seat} ({ticket.learner.algorithm})"
-        with self._blamed("could not be loaded"):
+        with self._blamed("could not be loaded", InputError):
             self._maker = load_learner(ticket.learner, catalogue, ticket.briefing)
         self._checkpoints = folder and Checkpoints(folder, ticket.run, ticket.briefing.seat)
         if folder and not (self._maker.saves_itself or can_replay(ticket.briefing)):
@@ -76,7 +77,7 @@ class Agent:
             self._learner = self._maker.make(self._briefing)
             if checkpoints and not self._maker.saves_itself:
                 path = checkpoints.folder / f"{self._briefing.seat}.replay"
-                self._learner = Replayed(self._learner, self._briefing, path)
+                self._learner = Replayed(self._learner, self._briefing, path, self._strayed)
                 if episode == 0:
                     self._learner.transcript.rewind()
             if episode > 0:
@@ -84,11 +85,17 @@ class Agent:
                     raise RunError(f"{self._name} has no checkpoint to go back to")
                 checkpoints.restore(episode, self._learner)
 
+    def _strayed(self) -> None:
+        self._say(
+            f"{self._name} made other moves when it was replayed, so this run may differ from "
+            "one with no crash; `unspoken check` looks for the cause"
+        )
+
     @contextmanager
-    def _blamed(self, what: str) -> Iterator[None]:
+    def _blamed(self, what: str, kind: type[Exception] = RunError) -> Iterator[None]:
         try:
             yield
         except (RunError, InputError):
             raise
         except (Exception, SystemExit) as error:
-            raise RunError(f"{self._name} {what}:\n{users_traceback(error)}") from None
+            raise kind(f"{self._name} {what}:\n{users_traceback(error)}") from None

@@ -1,5 +1,10 @@
 """A user's learner, of either form, behind the checks that built-in learners do not need."""
 
+import inspect
+import operator
+import reprlib
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -11,25 +16,45 @@ from unspoken_protocol.arrays import Ints, NamedArrays
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.messages import Feedback, View
 
+_INTEGERS = frozenset([int, np.int64, np.int32])
+"""The usual types of an action, which need no second look."""
+
 
 class BadActionError(ValueError):
     """`act` returned something that is not an action on offer."""
 
 
+def require_contract(learner: Any, settings: dict[str, Any]) -> None:
+    """Raise TypeError unless this is a class with both methods, which takes these settings."""
+    if not isinstance(learner, type):
+        raise TypeError(f"a learner must be a class, and this is a {type(learner).__name__}")
+    for method in ("act", "learn"):
+        if not callable(getattr(learner, method, None)):
+            raise TypeError(f"{learner.__name__} has no method `{method}`")
+    try:
+        inspect.signature(learner).bind(None, **settings)
+    except TypeError as error:
+        call = ", ".join(["briefing", *(f"{key}=..." for key in settings)])
+        raise TypeError(f"cannot call {learner.__name__}({call}): {error}") from None
+    except ValueError:  # A compiled class may have no signature.
+        pass
+
+
 def saves_itself(learner: type) -> bool:
     """Whether a class is in the batch form and hands over its state as named arrays."""
-    return all(getattr(learner, name, False) for name in ("batch", "save", "load"))
+    return _is_batch(learner) and hasattr(learner, "save") and hasattr(learner, "load")
+
+
+def _is_batch(learner: type) -> bool:
+    return getattr(learner, "batch", False) is True
 
 
 class Guest(BatchLearner):
     def __init__(self, learner: type, briefing: Briefing, settings: dict[str, Any]) -> None:
-        for method in ("act", "learn"):
-            if not callable(getattr(learner, method, None)):
-                raise TypeError(f"{learner.__name__} has no method `{method}`")
         self._briefing = briefing
-        self._batch = getattr(learner, "batch", False) is True
+        self._batch = _is_batch(learner)
         self._learner: Any = (
-            learner(briefing, **settings)
+            learner(briefing, **deepcopy(settings))
             if self._batch
             else OneForEachReplica(learner, briefing, settings)
         )
@@ -39,12 +64,13 @@ class Guest(BatchLearner):
         replicas = self._briefing.replicas
         if self._batch and np.shape(chosen) != (replicas,):
             raise BadActionError(f"act returned shape {np.shape(chosen)}, not ({replicas},)")
-        if not (isinstance(chosen, np.ndarray) and chosen.dtype.kind in "iu"):
-            for kind in set(map(type, chosen)):
-                if kind is bool or not issubclass(kind, int | np.integer):
-                    wrong = next(action for action in chosen if type(action) is kind)
-                    raise BadActionError(f"act returned {wrong!r}, which is not an integer")
-        actions = np.array(chosen, np.int64)
+        plain = chosen.dtype == np.int64 if isinstance(chosen, np.ndarray) else False
+        if not (plain or _INTEGERS.issuperset(map(type, chosen))):
+            chosen = list(map(_as_integer, chosen))
+        try:
+            actions = np.array(chosen, np.int64)
+        except OverflowError:
+            raise BadActionError("act returned an integer far beyond any action") from None
         self._check_on_offer(actions, view)
         return actions
 
@@ -52,10 +78,14 @@ class Guest(BatchLearner):
         self._learner.learn(self._own_copy(feedback))
 
     def save(self) -> NamedArrays:
-        return {name: np.asarray(value) for name, value in self._learner.save().items()}
+        arrays = {name: np.asarray(value) for name, value in self._learner.save().items()}
+        for name, array in arrays.items():
+            if array.dtype.hasobject:
+                raise TypeError(f"save returned Python objects under {name!r}; it must be an array")
+        return arrays
 
     def load(self, arrays: NamedArrays) -> None:
-        self._learner.load(arrays)
+        self._learner.load({name: saved for name, saved in arrays.items() if name != "checkpoint"})
 
     def _own_copy(self, message: Any) -> Any:
         """Within one process, seats share arrays, and a batch learner might write to them."""
@@ -77,3 +107,10 @@ class Guest(BatchLearner):
             wrong = ~self._briefing.allowed[context, actions]
             if wrong.any():
                 raise BadActionError(f"act returned {actions[wrong][0]}, which is not on offer")
+
+
+def _as_integer(action: Any) -> int:
+    if not isinstance(action, bool | np.bool_):
+        with suppress(TypeError):
+            return operator.index(action)
+    raise BadActionError(f"act returned {reprlib.repr(action)}, which is not an integer")

@@ -1,6 +1,5 @@
 """Finds the class that a ticket names. Only the seat's own process ever does this."""
 
-import pickle
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,11 +9,11 @@ import numpy as np
 
 from unspoken_learning.catalogue import Catalogue
 from unspoken_learning.contract import BatchLearner
-from unspoken_learning.guest import Guest, saves_itself
+from unspoken_learning.guest import Guest, require_contract, saves_itself
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.messages import Feedback, View
 from unspoken_protocol.tickets import LearnerChoice
-from unspoken_protocol.user_code import import_target
+from unspoken_protocol.user_code import import_target, unpack_code
 
 
 @dataclass(frozen=True)
@@ -32,11 +31,10 @@ def load_learner(choice: LearnerChoice, catalogue: Catalogue, briefing: Briefing
         _compile(make, replace(briefing, replicas=1))
         return Maker(make, saves_itself=True)
     if choice.pickled is not None:
-        learner, settings = pickle.loads(choice.pickled)
+        learner, settings = unpack_code(choice.pickled)
     else:
         learner, settings = import_target(choice.algorithm, choice.source), choice.settings
-    if not isinstance(learner, type):
-        raise TypeError(f"{choice.algorithm} is not a class")
+    require_contract(learner, settings)
     return Maker(partial(Guest, learner, settings=settings), saves_itself(learner))
 
 

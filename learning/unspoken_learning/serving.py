@@ -1,10 +1,11 @@
 """The loop that serves a seat over a socket."""
 
+import math
 import secrets
 import sys
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -20,6 +21,7 @@ from unspoken_protocol.tickets import AgentTicket
 
 HELLO_EVERY = 0.5
 """Seconds without progress after which an agent says Hello, in case the environment is new."""
+_LAST_WORDS = (End, Refusal)
 
 
 def serve(
@@ -29,18 +31,25 @@ def serve(
     say: Callable[[str], None],
     warn: Callable[[str], None],
 ) -> bool:
-    """Play a seat until the run ends, and return whether it was complete."""
-    codec = Codec(ticket.briefing)
+    """Play a seat until the run ends, and return whether it was complete.
+
+    A failure is raised here and also told to the environment, whose host has the results.
+    """
     with closing(Dialler(ticket.address, ticket.keys, ticket.patience_s, say)) as link:
+        codec = Codec(ticket.briefing)
         try:
-            agent = Agent(ticket, catalogue, folder, warn)
-            return _converse(link, codec, Inbox(agent.apply, secrets.token_hex(8)))
+            last = _converse(link, codec, Agent(ticket, catalogue, folder, warn))
         except (RunError, InputError) as error:
             link.send(codec.encode(Failure(str(error)[-20_000:], isinstance(error, LearnerError))))
+            _see_off(link)
             raise
+    if isinstance(last, Refusal):  # This process is no part of the run, which goes on without it.
+        raise RunError(f"refused by the environment: {last.reason}")
+    return last.complete
 
 
-def _converse(link: Dialler, codec: Codec, inbox: Inbox) -> bool:
+def _converse(link: Dialler, codec: Codec, agent: Agent) -> End | Refusal:
+    inbox = Inbox(agent.apply, secrets.token_hex(8))
     link.send(codec.encode(inbox.hello()))
     hello_at = time.monotonic() + HELLO_EVERY
     while True:
@@ -50,10 +59,8 @@ def _converse(link: Dialler, codec: Codec, inbox: Inbox) -> bool:
                 message = codec.decode_to_agent(frame)
             except ProtocolError as error:
                 raise ProtocolError(f"the environment sent {error}") from None
-            if isinstance(message, End):
-                return message.complete
-            if isinstance(message, Refusal):
-                raise RunError(f"refused by the environment: {message.reason}")
+            if isinstance(message, _LAST_WORDS):
+                return message
             if (reply := inbox.receive(message)) is not None:
                 link.send(codec.encode(reply))
         now = time.monotonic()
@@ -64,12 +71,24 @@ def _converse(link: Dialler, codec: Codec, inbox: Inbox) -> bool:
             hello_at = now + HELLO_EVERY
 
 
+def _see_off(link: Dialler) -> None:
+    """Give a last message time to leave: a link that seems unconnected closes without waiting."""
+    until = time.monotonic() + 1.0
+    with suppress(RunError):
+        while not link.connected and time.monotonic() < until:
+            link.receive()
+
+
 def serve_supervised(catalogue: Catalogue) -> NoReturn:
-    """Be an agent's process under a local supervisor. The argument is the checkpoints' folder."""
+    """Be an agent's process under a local supervisor. The argument is the checkpoints' folder.
+
+    The supervisor alone hears of a failure, and it alone decides when to stop waiting.
+    """
     supervisor = Supervisor()
 
     def play(ticket: AgentTicket) -> None:
-        folder = Path(sys.argv[1])
-        serve(ticket, catalogue, folder, lambda _: None, supervisor.say)
+        with closing(Dialler(ticket.address, ticket.keys, math.inf, lambda _: None)) as link:
+            agent = Agent(ticket, catalogue, Path(sys.argv[1]), supervisor.say)
+            _converse(link, Codec(ticket.briefing), agent)
 
     supervisor.serve(AgentTicket, play)

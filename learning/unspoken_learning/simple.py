@@ -9,6 +9,7 @@ Such a class needs no import from here. The types below say what it is handed.
 """
 
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import dataclass, fields
 from itertools import repeat
 from typing import Any
@@ -51,7 +52,7 @@ class SimpleFeedback(_Situation):
 
     action: int
     reward: float
-    """In the problem's own units."""
+    """In the problem's own units. More is better: a cost arrives as its negative."""
     score: float
     """The reward, rescaled so that `briefing.range` is [0, 1]."""
     next_state: int
@@ -64,10 +65,12 @@ class OneForEachReplica:
         facts = {field.name: getattr(briefing, field.name) for field in fields(Briefing)}
         self._briefing = briefing
         self._learners = [
-            learner(SimpleBriefing(**facts, rng=rng), **settings) for rng in briefing.generators()
+            learner(SimpleBriefing(**facts, rng=rng), **deepcopy(settings))
+            for rng in briefing.generators()
         ]
-        self._allowed = briefing.allowed.copy()
-        self._allowed.flags.writeable = False
+        allowed = briefing.allowed.copy()
+        allowed.flags.writeable = False
+        self._allowed = list(allowed)  # Each row is made once, rather than at every step.
 
     def act(self, view: View) -> list[Any]:
         contexts = self._briefing.context(view.earlier_actions, len(view.state))

@@ -4,7 +4,9 @@ import base64
 import hashlib
 import io
 import json
-from dataclasses import dataclass, field
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias, TypeVar
 
@@ -96,6 +98,7 @@ def check_seal(ticket: Any, sealed: object) -> None:
 
 def encode_ticket(ticket: object) -> bytes:
     """Return one line of JSON."""
+    ticket = _with_settings(ticket, _spell_out)
     return msgspec.json.encode(ticket, enc_hook=_pack_array)
 
 
@@ -107,7 +110,8 @@ def decode_ticket(data: bytes, kind: type[Ticket], name: str) -> Ticket:
                 f"it is for protocol version {protocol}, and this is version {VERSION}; "
                 "install the same release on every host"
             )
-        return msgspec.json.decode(data, type=kind, dec_hook=_unpack_array)
+        ticket = msgspec.json.decode(data, type=kind, dec_hook=_unpack_array)
+        return _with_settings(ticket, _read_back)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is not a usable ticket for this role: {error}") from None
 
@@ -124,6 +128,32 @@ def read_ticket(path: Path, kind: type[Ticket]) -> Ticket:
 class _Versioned(msgspec.Struct):
     protocol: int
     seal: Annotated[str, msgspec.Meta(min_length=1)]
+
+
+def _with_settings(ticket: Ticket, convert: Callable[[Any], Any]) -> Ticket:
+    if not isinstance(ticket, AgentTicket):
+        return ticket
+    learner = replace(ticket.learner, settings=convert(ticket.learner.settings))
+    return replace(ticket, learner=learner)
+
+
+def _spell_out(value: Any) -> Any:
+    """Write inf and nan as `{"$float": "inf"}`: JSON lacks them, and null would reach a learner."""
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"$float": str(value)}
+    return _each(value, _spell_out)
+
+
+def _read_back(value: Any) -> Any:
+    if isinstance(value, dict) and list(value) == ["$float"]:
+        return float(str(value["$float"]))
+    return _each(value, _read_back)
+
+
+def _each(value: Any, convert: Callable[[Any], Any]) -> Any:
+    if isinstance(value, dict):
+        return {key: convert(item) for key, item in value.items()}
+    return list(map(convert, value)) if isinstance(value, list) else value
 
 
 def _pack_array(value: NDArray[Any]) -> bytes:
