@@ -36,7 +36,7 @@ class FaultyWire:
         self._in_flight: list[tuple[float, int, bool, int, bytes]] = []
         self._order = itertools.count()
         self.began = math.inf
-        """When stepping began. Outages are timed from then."""
+        """When stepping began, leaving out time lost to restarts. Outages are timed from then."""
 
     def now(self) -> float:
         return self._wire.now()
@@ -57,6 +57,8 @@ class FaultyWire:
                 self._wire.send(owner, frame)
             wake = min(until, self._in_flight[0][0]) if self._in_flight else until
             if (arrival := self._wire.receive(None, wake - self.now())) is not None:
+                if _FAILURE in arrival[1][:12]:  # Last words, like End, can be said only once.
+                    return arrival
                 self._launch(*arrival, inward=True)
             if self.now() >= until:
                 return None
@@ -75,3 +77,5 @@ class FaultyWire:
 
 
 _NONE = Faults()
+_FAILURE = b"failure"
+"""The tag with which that message begins."""

@@ -1,13 +1,14 @@
 """Hosts a run for agents that dial in."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from unspoken_environment.outcome import Outcome
 from unspoken_environment.plan import EnvironmentTicket
 from unspoken_environment.run import Run, Watcher
 from unspoken_environment.switchboard import Switchboard
+from unspoken_protocol.errors import RunError
 from unspoken_protocol.links import Listener
 
 LARGEST_FRAME = 2**26
@@ -32,3 +33,6 @@ def host(
             complete = True
         finally:
             switchboard.end(complete)
+            if run.recording:  # So that a run which failed can be audited as far as it went.
+                with suppress(RunError):
+                    run.recording.flush()

@@ -1,8 +1,9 @@
 """What the outside world decided during a run, kept so that a resumed run decides alike."""
 
-import json
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from unspoken_protocol.errors import InputError
 from unspoken_protocol.files import writing
@@ -16,19 +17,19 @@ class Journal:
 
     def append(self, entry: object) -> None:
         if self._path is not None:
-            with writing(self._path), self._path.open("a", encoding="utf-8") as file:
-                file.write(json.dumps(entry) + "\n")
+            with writing(self._path), self._path.open("ab") as file:
+                file.write(msgspec.json.encode(entry) + b"\n")
 
-    def read(self) -> list[Any]:
-        """Return the entries, and drop a last line that a crash cut short."""
+    def read(self, kind: Any = Any) -> list[Any]:
+        """Return the entries, each checked to be a `kind`, and drop a last line that a crash cut short."""
         if self._path is None or not self._path.exists():
             return []
-        content = self._path.read_bytes()
-        whole = content[: content.rfind(b"\n") + 1]
-        if len(whole) < len(content):
-            with writing(self._path), self._path.open("ab") as file:
-                file.truncate(len(whole))
         try:
-            return [json.loads(line) for line in whole.splitlines()]
-        except (ValueError, RecursionError) as error:
+            *lines, torn = self._path.read_bytes().split(b"\n")
+            entries = list(map(msgspec.json.Decoder(kind).decode, lines))
+        except (OSError, ValueError, RecursionError) as error:
             raise InputError(f"{self._path} is damaged ({error})") from error
+        if torn:
+            with writing(self._path), self._path.open("ab") as file:
+                file.truncate(file.tell() - len(torn))
+        return entries

@@ -56,9 +56,11 @@ class Paced(Relay):
                 self._journal.append({"step": step, "seat": seat})
         if seat == 0 and self._tick and step >= self._settled_steps:
             self._led_at = time.perf_counter()
-            ticks = math.ceil((self._led_at - self._origin) / self._tick + 0.5)
-            self._release = self._origin + ticks * self._tick
+            self._release = self._tick_after(self._led_at + self._tick / 2)
         return actions
+
+    def _tick_after(self, moment: float) -> float:
+        return self._origin + math.ceil((moment - self._origin) / self._tick) * self._tick
 
     def _due(self, seat: int, asked_at: float) -> float:
         own = self._plan.seats[seat]
@@ -70,7 +72,9 @@ class Paced(Relay):
 
     def _wait_for_tick(self, release: float) -> None:
         self._release = None
-        self._tally.late_ticks[0] += time.perf_counter() > release
+        if (now := time.perf_counter()) > release:  # Sending at once would show by how much.
+            self._tally.late_ticks[0] += 1
+            release = self._tick_after(now)
         # How long a sleep overshoots depends on its length, which the follower sets. So spin.
         time.sleep(max(0, release - time.perf_counter() - 0.001))
         while time.perf_counter() < release:

@@ -21,7 +21,6 @@ from unspoken_environment.world import Setup
 from unspoken_protocol.arrays import NamedArrays
 from unspoken_protocol.checkpoints import Checkpoints
 from unspoken_protocol.errors import RunError
-from unspoken_protocol.files import writing
 from unspoken_protocol.stateful import Stateful
 
 PROGRESS_EVERY = 0.1
@@ -57,21 +56,23 @@ class Run(Stateful):
     ) -> None:
         """`linked` says that the agents are other processes."""
         self._plan, self._folder, self._watcher, self._linked = ticket.plan, folder, watcher, linked
-        if folder:
-            with writing(folder):
-                folder.mkdir(parents=True, exist_ok=True)
+        self._checkpoints = folder and Checkpoints(folder, ticket.run, "environment")
         self.game = Game(Setup(ticket.plan, folder), linked)
         self.recording = record and Recording(record, ticket.plan.seats)
-        self._checkpoints = folder and Checkpoints(folder, ticket.run, "environment")
         self._pending: _Snapshot | None = None
         self._begins_at = max(self._checkpoints.episodes(), default=0) if self._checkpoints else 0
         if self._checkpoints and self._begins_at:
             self._checkpoints.restore(self._begins_at, self)
             self.game.account.resume(self._begins_at)
         self._roll = Journal(folder and folder / "environment.processes")
-        self._processes = {tuple(entry) for entry in self._roll.read()}
+        self._processes = set(self._roll.read(tuple[str, str]))
         self._resumed = bool(self._processes or self._begins_at)
         self.meet("environment", secrets.token_hex(8))
+
+    @property
+    def life(self) -> int:
+        """How many processes have been this run's environment before."""
+        return sum(role == "environment" for role, _ in self._processes) - 1
 
     def meet(self, role: str, token: str) -> None:
         """Note a role's process, so as to count restarts."""
@@ -99,7 +100,7 @@ class Run(Stateful):
             if self._pending or (episode + 1) % plan.checkpoint_every == 0:
                 self._keep(episode + 1, agents)
         game.ask_to_save(episodes, agents)
-        if not paced:
+        if not paced:  # Otherwise the run's end would show the leader how far behind a follower is.
             agents.catch_up()
         if self.recording:
             self.recording.flush()

@@ -9,7 +9,7 @@ from unspoken_environment.faults import FaultyWire, Wire
 from unspoken_environment.plan import EnvironmentTicket, Faults
 from unspoken_environment.tally import Tally
 from unspoken_protocol.arrays import Ints
-from unspoken_protocol.channel import Channel
+from unspoken_protocol.channel import Channel, RoundTrips
 from unspoken_protocol.codec import Codec
 from unspoken_protocol.errors import ProtocolError, RunError
 from unspoken_protocol.messages import VERSION, End, Failure, Hello, Refusal, Reply, Save, Step
@@ -19,8 +19,10 @@ LONGEST_FAILURE = 2**17
 SAME_FAILURES = 2
 """An agent that fails in the same way this often ends the run."""
 LONG_SILENCE = 15.0
-CLEAN_TIMEOUT = 0.5
-LOSSY_TIMEOUT = 0.001
+LONGEST_PAUSE = 1.0
+"""A longer gap between two looks at the wire means that this process was the one to stand still."""
+CLEAN_MARGIN = 0.5
+LOSSY_MARGIN = 0.001
 """The least time to wait beyond a round trip. A clean link loses only what a reconnection does."""
 
 
@@ -32,8 +34,12 @@ class Switchboard(Agents):
         tally: Tally,
         say: Callable[[str], None],
         met: Callable[[str, str], None],
+        life: int = 0,
     ) -> None:
-        """`met` hears of each agent process, by its seat and its token."""
+        """`met` hears of each agent process, by its seat and its token.
+
+        `life` counts the processes that have been this run's environment before.
+        """
         plan = ticket.plan
         self._ticket, self._tally, self._say, self._met = ticket, tally, say, met
         self._names = [seat.name for seat in plan.seats]
@@ -43,45 +49,42 @@ class Switchboard(Agents):
         if any(faults != Faults() for faults in plan.faults):
             self._wire = FaultyWire(wire, plan.faults, plan.key, tally)
         self._channels: list[Channel] = []
-        self._owing_since = [math.inf] * len(plan.seats)
-        self._quiet_for = min(LONG_SILENCE, ticket.patience_s)
-        self._remarked_on: tuple[int, float] | None = None
+        self._life = life
+        self._waited = [0.0] * len(plan.seats)  # Seconds, since the seat last got any further.
         self._failures: Counter[tuple[int, str]] = Counter()
 
     def start(self, episode: int, numbers: list[int]) -> None:
         for codec, number, faults in zip(
             self._codecs, numbers, self._ticket.plan.faults, strict=True
         ):
-            least = LOSSY_TIMEOUT if faults.drop else CLEAN_TIMEOUT
-            self._channels.append(Channel(codec, episode, number, least))
-        self._owing_since = [self._wire.now()] * len(numbers)
+            injected = 2 * (faults.latency_ms + faults.jitter_ms) / 1000
+            timer = RoundTrips(LOSSY_MARGIN if faults.drop else CLEAN_MARGIN, injected)
+            self._channels.append(Channel(codec, episode, number, timer, self._life))
         self.catch_up()
         if isinstance(self._wire, FaultyWire):
-            self._wire.began = self._wire.now()
+            self._wire.began = self._wire.now() - self._tally.seconds
 
     def send(self, seat: int, message: Step | Save) -> None:
-        channel, now = self._channels[seat], self._wire.now()
-        if channel.answered:
-            self._owing_since[seat] = now
+        channel, wire = self._channels[seat], self._wire
         channel.post(message)
-        for frame in channel.outgoing(now):
-            self._wire.send(seat, frame)
+        for frame in channel.outgoing(wire.now()):
+            wire.send(seat, frame)
 
     def receive(self, seat: int, deadline: float = math.inf) -> Ints | None:
         channel, wire = self._channels[seat], self._wire
         now = wire.now()
         deadline = max(deadline, now + 0.0002)  # Time to read a reply that is already here.
         while not channel.answered:
-            if now - self._owing_since[seat] > self._quiet_for:
-                self._wonder(seat, now - self._owing_since[seat])
             if now >= deadline:
                 return None
             arrival = wire.receive(seat, min(channel.due, deadline, now + 0.2) - now)
-            now = wire.now()
+            before, now = now, wire.now()
             if arrival is not None:
                 self._take(*arrival, now)
-            if now >= channel.due:
-                self._tally.retransmissions[seat] += self._flush(seat, now)
+            elif now >= channel.due:
+                self._resend(seat, now)
+            if not channel.answered:
+                self._wonder(seat, min(now - before, LONGEST_PAUSE))
         return channel.actions
 
     def catch_up(self) -> None:
@@ -110,21 +113,21 @@ class Switchboard(Agents):
             message = self._codecs[seat].decode_to_environment(frame)
             if isinstance(message, Reply):
                 if channel.acknowledge(message, now):
-                    self._owing_since[seat] = now
+                    self._waited[seat] = 0.0
             elif isinstance(message, Hello):
                 self._greet(seat, message)
             else:
                 self._hear_failure(seat, message)
         except ProtocolError as error:
             raise ProtocolError(f"the {self._names[seat]} sent {error}") from None
-        if not channel.answered and now < channel.due:
-            self._flush(seat, now)
+        if not channel.answered:
+            for waiting in channel.outgoing(now):
+                self._wire.send(seat, waiting)
 
-    def _flush(self, seat: int, now: float) -> int:
-        frames = self._channels[seat].outgoing(now)
-        for frame in frames:
+    def _resend(self, seat: int, now: float) -> None:
+        for frame in self._channels[seat].overdue(now):
             self._wire.send(seat, frame)
-        return len(frames)
+            self._tally.retransmissions[seat] += 1
 
     def _greet(self, seat: int, hello: Hello) -> None:
         if hello.version != VERSION:
@@ -149,13 +152,18 @@ class Switchboard(Agents):
             raise RunError(reason)
         self._say(f"{reason.splitlines()[0].rstrip(':')}; waiting for it to start again")
 
-    def _wonder(self, seat: int, silence: float) -> None:
-        """Remark once on a long silence, and end the run when patience runs out."""
-        patience = self._ticket.patience_s
+    def _wonder(self, seat: int, seconds: float) -> None:
+        """Count a wait. Remark once on a long one, and end the run when patience runs out."""
+        before, patience = self._waited[seat], self._ticket.patience_s
+        waited = self._waited[seat] = before + seconds
+        if waited <= patience and not before <= LONG_SILENCE < waited:
+            return
+        channel = self._channels[seat]
         who = f"the {self._names[seat]} at {self._ticket.endpoints[seat].address}"
-        if silence > patience:
-            what = "stopped answering" if self._channels[seat].greeted else "never joined"
-            raise RunError(f"{who} {what}; gave up after {patience:g} s")
-        if self._remarked_on != (seat, self._owing_since[seat]):
-            self._remarked_on = (seat, self._owing_since[seat])
-            self._say(f"still waiting for {who}, for up to {patience:g} s")
+        if waited > patience:
+            what = "keeps dying" if channel.keeps_dying else "stopped answering"
+            raise RunError(
+                f"{who} {what if channel.greeted else 'never joined'}; "
+                f"gave up after {patience:g} s (recovery.patience_s)"
+            )
+        self._say(f"still waiting for {who}, for up to {patience:g} s")

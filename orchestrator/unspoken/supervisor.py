@@ -7,10 +7,12 @@ import selectors
 import signal
 import subprocess
 import sys
+import threading
 import time
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import IO, TYPE_CHECKING, cast
+from typing import IO, TYPE_CHECKING, Any, cast
 
 import psutil
 
@@ -24,6 +26,8 @@ FROZEN_AFTER = 2.0
 """Seconds for which a process may be stopped before it counts as dead."""
 GRACE = 10.0
 """Seconds that the environment gets to write its results once it is told to stop."""
+LEAVING = 2.0
+"""Seconds that a process gets to exit once it has said its last."""
 
 
 @dataclass(frozen=True)
@@ -40,40 +44,56 @@ class _Child:
     def __init__(self, role: Role) -> None:
         self.role = role
         # A session of its own keeps the terminal's Ctrl-C away, so that stopping is orderly.
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", *role.command],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            start_new_session=True,
-            env={"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": _search_path()},
-        )
-        self.lifeline = cast(IO[bytes], self.process.stdin)
+        try:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", *role.command],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                bufsize=0,
+                start_new_session=True,
+                env={"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": _search_path()},
+            )
+        except OSError as error:
+            raise RunError(f"cannot start the {role.name}: {error.strerror}") from None
         self.events = cast(IO[bytes], self.process.stdout)
-        self.unread = b""
+        os.set_blocking(self.events.fileno(), False)
         self.error: str | None = None
+        self.done = self._frozen = False
         self.retry = True
+        self._lifeline = cast(IO[bytes], self.process.stdin)
+        self._unread = b""
         self._running_at = time.monotonic()
+        # A ticket can be larger than a pipe, and the child may freeze before it has read it all.
+        self._postman = threading.Thread(target=self._hand_ticket, daemon=True)
+        self._postman.start()
 
-    def hand_ticket(self) -> None:
-        with suppress(BrokenPipeError):  # It is dead already, as its events will show.
-            self.lifeline.write(self.role.ticket + b"\n")
-            self.lifeline.flush()
+    def read(self) -> list[dict[str, Any]] | None:
+        """Return the events that have come, or None if no more can."""
+        ended = self.process.poll() is not None  # Its own children may hold the pipe open.
+        heard = self.events.read()
+        if not heard:
+            return None if ended or heard is not None else []
+        *lines, self._unread = (self._unread + heard).split(b"\n")
+        return list(map(json.loads, lines))
 
     def kill_if_frozen(self) -> None:
         with suppress(psutil.Error):
             if psutil.Process(self.process.pid).status() != psutil.STATUS_STOPPED:
                 self._running_at = time.monotonic()
             elif time.monotonic() - self._running_at > FROZEN_AFTER:
-                self.error = f"the {self.role.name} froze"
+                self._frozen = True
                 self.process.kill()
 
     def reap(self, within: float) -> int:
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(within)
-        self.process.kill()
-        with suppress(BrokenPipeError):
-            self.lifeline.close()
-        self.events.close()
+        """Wait so long for the process to exit, then kill it and whatever it has started."""
+        if not self.events.closed:
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(within)
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+            self._postman.join(LEAVING)
+            self._lifeline.close()
+            self.events.close()
         return self.process.wait()
 
     def cause_of_death(self) -> str:
@@ -81,13 +101,21 @@ class _Child:
         if status == SCHEDULED_CRASH:
             return f"the {self.role.name} crashed as scheduled"
         how = f"exited with status {status}"
-        if status < 0:
+        if self._frozen:
+            how = "froze"
+        elif status < 0:
             how = f"was killed by signal {-status} ({signal.strsignal(-status)})"
         return self.error or f"the {self.role.name} {how}"
 
+    def _hand_ticket(self) -> None:
+        rest = memoryview(self.role.ticket + b"\n")
+        with suppress(OSError, ValueError):  # It is dead already, as its events will show.
+            while rest:
+                rest = rest[self._lifeline.write(rest) :]
+
 
 class Supervisor:
-    """The first role is the environment. The run is over when that one exits with status 0."""
+    """The first role is the environment. The run is over when that one says that it is done."""
 
     def __init__(self, roles: list[Role], restarts: int, watcher: "Watcher") -> None:
         """A role is restarted up to `restarts` times while the run gets no further."""
@@ -95,71 +123,71 @@ class Supervisor:
         self._children: dict[str, _Child] = {}
         self._selector = selectors.DefaultSelector()
         self._furthest = 0
-        self._deaths: dict[str, int] = {}
+        self._deaths: Counter[str] = Counter()
         self._errors: set[str] = set()
-        self._dismissed_at = math.inf
+        self._recall_at = math.inf
         self._done = False
 
     def run(self) -> None:
         try:
             self._start_missing()
-            checked = time.monotonic()
+            check_at = 0.0
             while not self._done:
-                for key, _ in self._selector.select(0.5):
-                    if not self._done and self._children.get(key.data.role.name) is key.data:
-                        self._hear(key.data)
-                if time.monotonic() - checked > 0.4:
-                    checked = time.monotonic()
-                    for child in self._children.values():
+                speaking = [key.data for key, _ in self._selector.select(0.25)]
+                if time.monotonic() > check_at:
+                    check_at, speaking = time.monotonic() + 0.2, list(self._children.values())
+                    for child in speaking:
                         child.kill_if_frozen()
-                    if checked > self._dismissed_at + GRACE:  # By an environment that then died.
-                        self._start_missing()
+                for child in speaking:
+                    if not self._done:
+                        self._hear(child)
+                if not self._done and time.monotonic() > self._recall_at:
+                    self._start_missing()
         finally:
             self._stop()
 
     def _start_missing(self) -> None:
-        roles = [role for role in self._roles if role.name not in self._children]
-        self._dismissed_at = math.inf
-        for role in roles:
-            child = self._children[role.name] = _Child(role)
-            self._selector.register(child.events, selectors.EVENT_READ, child)
-        for role in roles:
-            self._children[role.name].hand_ticket()
+        self._recall_at = math.inf
+        for role in self._roles:
+            if role.name not in self._children:
+                child = self._children[role.name] = _Child(role)
+                self._selector.register(child.events, selectors.EVENT_READ, child)
 
     def _hear(self, child: _Child) -> None:
-        heard = os.read(child.events.fileno(), 2**16)
-        *lines, child.unread = (child.unread + heard).split(b"\n")
-        for event in map(json.loads, lines):
+        events = child.read()
+        for event in events or ():
             match event:
                 case {"say": text}:
                     self._watcher.say(text)
                 case {"episodes": episodes}:
                     self._watcher.progress(episodes)
                     if episodes > self._furthest:
-                        self._furthest, self._deaths = episodes, {}
+                        self._furthest, self._deaths = episodes, Counter()
                 case {"error": error, "retry": retry}:
                     child.error, child.retry = error, retry
-                case {"done": True} if child.role is self._roles[0]:
-                    self._done = True
-        if not heard:
+                    events = None  # A thread of the user's may keep the process from exiting.
+                case {"done": True}:
+                    child.done = True
+                    self._done = child.role is self._roles[0]
+        if events is None and not self._done:
             self._bury(child)
 
     def _bury(self, child: _Child) -> None:
-        name = child.role.name
+        name, is_environment = child.role.name, child.role is self._roles[0]
         self._selector.unregister(child.events)
-        status = self._children.pop(name).reap(GRACE)
-        if status == 0 and child.role is not self._roles[0]:
-            self._dismissed_at = time.monotonic()  # It was told that the run is over.
+        status = child.reap(GRACE if is_environment else LEAVING)
+        del self._children[name]
+        if child.done:  # The environment let it go. If that one then dies, it is needed again.
+            self._recall_at = time.monotonic() + LEAVING
             return
         cause = child.cause_of_death()
-        if not child.retry or (status == 1 and child.role is self._roles[0]):
+        if not child.retry or (status == 1 and is_environment):
             raise InputError(cause) if status == 2 else RunError(cause)
-        if status != SCHEDULED_CRASH:
-            self._deaths[name] = self._deaths.get(name, 0) + 1
-            if self._deaths[name] > self._restarts or (status == 1 and cause in self._errors):
-                raise RunError(cause)
-            if child.error:
-                self._errors.add(cause)
+        self._deaths[name] += status != SCHEDULED_CRASH
+        if not self._restarts or self._deaths[name] > self._restarts or cause in self._errors:
+            raise RunError(cause)
+        if child.error:  # It names its step, so the same one again is no accident.
+            self._errors.add(cause)
         self._watcher.say(f"{cause.splitlines()[0].rstrip(':')}; starting it again")
         self._start_missing()
 
@@ -169,8 +197,9 @@ class Supervisor:
             environment = self._children.get(self._roles[0].name)
             if environment and not self._done:
                 environment.process.terminate()
+                environment.process.send_signal(signal.SIGCONT)
                 environment.reap(GRACE)
-            until = time.monotonic() + (2.0 if self._done else 0.0)
+            until = time.monotonic() + (LEAVING if self._done else 0.0)
             for child in self._children.values():
                 child.reap(max(0.0, until - time.monotonic()))
         finally:

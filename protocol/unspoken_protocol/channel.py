@@ -7,52 +7,80 @@ from unspoken_protocol.codec import Codec
 from unspoken_protocol.errors import ProtocolError
 from unspoken_protocol.messages import WINDOW, Hello, Reply, Save, Start, Step
 
-LONGEST_TIMEOUT = 1.0
+SETBACKS = 3
+"""After this many processes in a row have got no further, replaying is no longer progress."""
+SESSIONS_PER_LIFE = 2**20
 BACK_OFF = 1.2
 """Doubling would be too steep: with a fifth of messages lost, half of all exchanges fail."""
+
+
+class RoundTrips:
+    """A timeout that follows the measured round trip and its spread, as in RFC 6298."""
+
+    def __init__(self, margin: float, expected: float = 0.0) -> None:
+        """The timeout exceeds the mean round trip by at least `margin`. Times are in seconds."""
+        self._margin = margin
+        self._mean, self._spread = expected, math.nan
+        self.timeout = expected + max(margin, 0.1)
+
+    def measure(self, seconds: float) -> None:
+        if math.isnan(self._spread):
+            self._mean, self._spread = seconds, seconds / 2
+        self._spread += (abs(seconds - self._mean) - self._spread) / 4
+        self._mean += (seconds - self._mean) / 8
+        self.timeout = self._mean + max(self._margin, 4 * self._spread)
+
+    def longer(self, timeout: float) -> float:
+        """Back off, but never so far that a link which has healed stays idle for long."""
+        return max(timeout, min(timeout * BACK_OFF, max(1.0, 10 * self._margin, 4 * self._mean)))
 
 
 class Channel:
     """Gets each message to the agent's present process, whichever that is.
 
-    Call `post`, `greet` and `acknowledge` as things happen, then send whatever `outgoing` returns,
-    and call it again no later than `due`.
+    Call `post`, `greet` and `acknowledge` as things happen, and send whatever `outgoing` then
+    returns. If nothing has happened by the time `due`, send what `overdue` returns.
     """
 
-    def __init__(self, codec: Codec, episode: int, number: int, least_timeout: float) -> None:
-        self._codec = codec
+    def __init__(
+        self, codec: Codec, episode: int, number: int, timer: RoundTrips, life: int = 0
+    ) -> None:
+        """Begin at the Save numbered `number`. `life` counts the environment's past processes."""
+        self._codec, self._timer = codec, timer
         self._checkpoint = (episode, number)
         self._log: list[bytes] = []  # Every message after the checkpoint.
         self._token: str | None = None
-        self._session = 0
-        self._acknowledged = self._transmitted = number - 1
+        # A reply meant for a past environment must not pass for one in a session of this one.
+        self._session = life * SESSIONS_PER_LIFE
+        self._acknowledged = self._transmitted = self._furthest = number - 1
+        self._setbacks = 0
         self._asked = number  # The last message that needs a reply.
         self._wants_actions = False
-        self._timer = RoundTrips(least_timeout)
         self._timed: tuple[int, float] | None = None  # A message sent just once, and when.
-        self._resent_up_to = number - 1
+        self._waiting = 0.0  # The timeout, once it has run out since the last reply.
         self.due = math.inf
+        self.answered = False
+        """Whether the last question has its answer. If it asked for `actions`, they are there."""
         self.actions: Ints | None = None
 
     @property
     def greeted(self) -> bool:
         return self._token is not None
 
+    @property
+    def keeps_dying(self) -> bool:
+        return self._setbacks >= SETBACKS and self._acknowledged <= self._furthest
+
     def has_applied(self, number: int) -> bool:
         return self._acknowledged >= number
 
-    @property
-    def answered(self) -> bool:
-        """Whether the last question has its answer. If it asked for `actions`, they are there."""
-        return self._acknowledged >= self._asked
-
-    def post(self, message: Step | Save) -> bytes:
-        """Queue the next message, and return its frame."""
-        frame = self._codec.encode(message)
-        self._log.append(frame)
-        if isinstance(message, Save) or message.view is not None:
-            self._asked, self._wants_actions = message.number, isinstance(message, Step)
-        return frame
+    def post(self, message: Step | Save) -> None:
+        """Queue the next message."""
+        self._log.append(self._codec.encode(message))
+        if isinstance(message, Save):
+            self._asked, self._wants_actions, self.answered = message.number, False, False
+        elif message.view is not None:
+            self._asked, self._wants_actions, self.answered = message.number, True, False
 
     def forget_up_to(self, episode: int, number: int) -> None:
         """Let restarts begin at this Save, which the agent has applied."""
@@ -60,40 +88,40 @@ class Channel:
         self._checkpoint = (episode, number)
 
     def greet(self, hello: Hello) -> None:
-        """Open a new session for a new process, or for one that a past environment started."""
-        started = self.has_applied(self._checkpoint[1])
-        if hello.token != self._token or (not started and hello.session >= self._session):
-            if not 0 <= hello.session < 2**62:
-                raise ProtocolError(f"session {hello.session}, which no Start has named")
-            self._token, self._session = hello.token, max(self._session, hello.session) + 1
-            self._acknowledged = self._transmitted = self._resent_up_to = self._checkpoint[1] - 1
-            self._timed, self.due = None, math.inf
+        """Open a session if the Hello comes from a process that this channel has not started."""
+        if not 0 <= hello.session < 2**62:
+            raise ProtocolError(f"session {hello.session}, which no Start has named")
+        if hello.token != self._token:
+            self._setbacks = 0 if self._acknowledged > self._furthest else self._setbacks + 1
+            self._furthest = max(self._furthest, self._acknowledged)
+        elif hello.session < self._session + self.has_applied(self._checkpoint[1]):
+            return  # It has been started, or would still obey the Start that is on its way.
+        self._token, self._session = hello.token, max(self._session, hello.session) + 1
+        self._acknowledged = self._transmitted = self._checkpoint[1] - 1
+        self._timed, self._waiting, self.due, self.answered = None, 0.0, math.inf, False
 
     def acknowledge(self, reply: Reply, now: float) -> bool:
-        """Take in a reply, and say whether it was news."""
-        if reply.session != self._session or reply.number <= self._acknowledged:
+        """Take in a reply, and say whether it brings the run any further."""
+        number = reply.number
+        if reply.session != self._session or number <= self._acknowledged:
             return False
-        if reply.number > self._asked or not self.greeted:
-            raise ProtocolError(f"a reply to message {reply.number} out of turn")
-        if reply.number == self._asked:
+        if number > self._asked or self._token is None:
+            raise ProtocolError(f"a reply to message {number} out of turn")
+        if number == self._asked:
             if self._wants_actions and reply.actions is None:
-                raise ProtocolError(f"no actions in its reply to message {reply.number}")
-            self.actions = reply.actions
-        if self._timed is not None and self._timed[0] == reply.number:
+                raise ProtocolError(f"no actions in its reply to message {number}")
+            self.actions, self.answered = reply.actions, True
+        if self._timed is not None and self._timed[0] == number:
             self._timer.measure(now - self._timed[1])
-        self._acknowledged = reply.number
-        self._transmitted = max(self._transmitted, reply.number)
-        self.due = math.inf
-        return True
+        if number > self._transmitted:  # It was sent in an earlier session, and came late.
+            self._transmitted = number
+        self._acknowledged, self._waiting, self.due = number, 0.0, math.inf
+        return number > self._furthest or self._setbacks < SETBACKS
 
     def outgoing(self, now: float) -> list[bytes]:
-        """Return the frames to send now: new ones, or all unanswered ones after a timeout."""
+        """Return the frames that have not been sent yet and that the window has room for."""
         if self._token is None:
             return []
-        if now >= self.due:
-            self._resent_up_to, self._transmitted = self._transmitted, self._acknowledged
-            self._timed, self.due = None, math.inf
-            self._timer.back_off()
         episode, base = self._checkpoint
         if self._acknowledged < base:
             last = base
@@ -102,30 +130,21 @@ class Channel:
         else:
             last = min(base + len(self._log), self._acknowledged + WINDOW)
             frames = self._log[self._transmitted - base : last - base]
-        if frames and last == self._asked and last > self._resent_up_to:
-            self._timed = (last, now)
+            if self._transmitted < self._asked <= last:
+                self._timed = (self._asked, now)
         self._transmitted = last
-        if self.due == math.inf and self._acknowledged < self._asked:
+        if self.due == math.inf and not self.answered:
             self.due = now + self._timer.timeout
         return frames
 
-
-class RoundTrips:
-    """A timeout that follows the measured round trip and its spread, as in RFC 6298."""
-
-    def __init__(self, least: float) -> None:
-        self._least = least
-        self._mean: float | None = None
-        self._spread = 0.0
-        self.timeout = max(least, 0.1)
-
-    def measure(self, seconds: float) -> None:
-        if self._mean is None:
-            self._mean, self._spread = seconds, seconds / 2
-        self._spread += (abs(seconds - self._mean) - self._spread) / 4
-        self._mean += (seconds - self._mean) / 8
-        self.timeout = self._mean + max(self._least, 4 * self._spread)
-
-    def back_off(self) -> None:
-        ceiling = max(LONGEST_TIMEOUT, 4 * (self._mean or 0))
-        self.timeout = max(self.timeout, min(self.timeout * BACK_OFF, ceiling))
+    def overdue(self, now: float) -> list[bytes]:
+        """Return every unanswered frame again, and wait longer this time."""
+        timer = self._timer
+        if self._waiting:
+            self._waiting = timer.longer(self._waiting)
+        else:  # If the round trip has grown, only a longer timeout can measure it again.
+            self._waiting = timer.timeout = timer.longer(timer.timeout)
+        self._transmitted = self._acknowledged
+        frames = self.outgoing(now)
+        self._timed, self.due = None, now + self._waiting
+        return frames

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unspoken_protocol.arrays import NamedArrays
 from unspoken_protocol.errors import InputError, RunError
@@ -53,9 +54,19 @@ def read_arrays(path: Path) -> NamedArrays:
     """Read what `write_arrays` wrote. The archive's checksums reveal damage."""
     try:
         with zipfile.ZipFile(path) as archive:
-            return {
-                name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
-                for name in archive.namelist()
-            }
+            members = archive.infolist()
+            if sum(member.file_size for member in members) > path.stat().st_size:
+                raise ValueError("it claims to hold more than its size allows")
+            if any(member.comment for member in members):  # A false length swallows the next ones.
+                raise ValueError("its list of arrays is garbled")
+            return {m.filename.removesuffix(".npy"): _read_array(archive, m) for m in members}
     except Exception as error:  # zipfile and NumPy raise a dozen kinds for a damaged file.
-        raise InputError(f"{path} is missing or damaged ({error})") from error
+        raise InputError(f"{path} is missing or damaged ({str(error)[:200]})") from error
+
+
+def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:
+    with archive.open(member) as file:
+        array: NDArray[Any] = np.lib.format.read_array(file)
+        if file.read(1):  # The checksum is compared only at the end.
+            raise ValueError(f"{member.filename} is longer than its header says")
+    return array

@@ -15,14 +15,20 @@ class Stateful:
 
     def save(self) -> NamedArrays:
         """Return the state. The arrays are the live ones, not copies."""
-        return {path: np.asarray(getattr(owner, name)) for path, owner, name in self._attributes("")}
+        return {
+            path: np.asarray(getattr(owner, name)) for path, owner, name in self._attributes("")
+        }
 
     def load(self, arrays: NamedArrays) -> None:
         """Take over a saved state. Arrays are filled in place unless they have grown."""
         for path, owner, name in self._attributes(""):
             present, saved = getattr(owner, name), arrays[path]
-            if not isinstance(present, np.ndarray):
+            if isinstance(present, np.generic):
+                setattr(owner, name, saved.reshape(())[()])
+            elif not isinstance(present, np.ndarray):
                 setattr(owner, name, saved.item())
+            elif present.ndim != saved.ndim:
+                raise ValueError(f"{path} has {saved.ndim} axes, not {present.ndim}")
             elif present.shape == saved.shape:
                 np.copyto(present, saved, casting="no")
             else:
@@ -32,7 +38,7 @@ class Stateful:
         for name, value in vars(self).items():
             if name.startswith("_"):
                 continue
-            if isinstance(value, np.ndarray | int | float):
+            if isinstance(value, np.ndarray | np.generic | int | float):
                 yield prefix + name, self, name
             elif isinstance(value, Stateful):
                 yield from value._attributes(f"{prefix}{name}.")
