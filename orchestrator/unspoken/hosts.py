@@ -1,15 +1,16 @@
 """Runs across hosts: writes a ticket for each role, and plays the environment's."""
 
-import ipaddress
-import re
 import signal
-from dataclasses import replace
+import tomllib
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
 import msgspec
+import tomli_w
 import zmq
 
+from unspoken import addresses
 from unspoken.casting import Cast
 from unspoken.description import Description, describe, storable
 from unspoken.folder import RUNS, Folder, new_folder
@@ -21,29 +22,48 @@ from unspoken_environment.outcome import Outcome
 from unspoken_environment.plan import EnvironmentTicket
 from unspoken_protocol.checkpoints import Checkpoints
 from unspoken_protocol.errors import InputError
-from unspoken_protocol.tickets import Endpoint, Keys
+from unspoken_protocol.tickets import (
+    AgentTicket,
+    Endpoint,
+    Keys,
+    decode_ticket,
+    encode_ticket,
+)
+
+
+@dataclass(frozen=True)
+class _About:
+    """What the environment's host needs in order to write a results folder."""
+
+    scenario: str
+    """As TOML, which has the `nan` of an empty cell."""
+    description: Description
+    agents: list[str]
+    """The agents' tickets without their CURVE keys, for an audit."""
 
 
 def write_tickets(
     cast: Cast, host: str, port: int, bind: str | None, out: Path, record: bool
 ) -> list[Path]:
     """Seats dial `host` on `port`, `port + 1`, ... Every call makes new keys."""
-    seats = cast.plan.seats
-    if not 0 < port <= 2**16 - len(seats):
-        raise InputError(f"--port: {len(seats)} seats need ports from {port} up, within 1 to 65535")
+    seats = len(cast.plan.seats)
+    dial = addresses.dialled(host, port, seats)
+    listen = addresses.listened_at(bind or addresses.default_bind(host), port, seats)
     description = describe(cast, "hosts", record)
     if not description.resumable:
         raise InputError("a ticket cannot hold code that was given in Python; name its file")
     public, secret = _key_pair()
     endpoints, agents = [], []
-    for seat in range(len(seats)):
+    for seat in range(seats):
         own_public, own_secret = _key_pair()
-        listen_at = _address(bind or _default_bind(host), port + seat)
-        endpoints.append(Endpoint(listen_at, Keys(public, secret, own_public)))
+        endpoints.append(Endpoint(listen[seat], Keys(public, secret, own_public)))
         keys = Keys(own_public, own_secret, public)
-        agents.append(cast.agent_ticket(description.run, seat, _address(host, port + seat), keys))
-    about = {"scenario": storable(cast.source.table), "run": msgspec.to_builtins(description)}
-    cast = replace(cast, plan=replace(cast.plan, about=about))
+        agents.append(cast.agent_ticket(description.run, seat, dial[seat], keys))
+    # A user's code goes to the environment's host only when an audit there is asked for.
+    copies = [replace(one, keys=None) for one in agents if record or one.learner.source is None]
+    scenario = tomli_w.dumps(storable(cast.source.table))
+    about = _About(scenario, description, [encode_ticket(copy).decode() for copy in copies])
+    cast = replace(cast, plan=replace(cast.plan, about=msgspec.to_builtins(about)))
     environment = cast.environment_ticket(description.run, endpoints, record)
     new_folder(out, "").chmod(0o700)
     return [write_ticket(out, "environment", environment)] + [
@@ -59,15 +79,11 @@ def play_environment(
 
     if not ticket.plan.about:
         raise InputError("that ticket is from a local run; `unspoken tickets` writes one for hosts")
-    scenario = ticket.plan.about["scenario"]
-    description = msgspec.convert(ticket.plan.about["run"], Description)
+    about = msgspec.convert(ticket.plan.about, _About)
+    scenario = tomllib.loads(about.scenario)
+    description = replace(about.description, record=ticket.record)
     require_memory(ticket.plan, (), processes=1)
-    if bind:
-        moved = (
-            replace(end, address=_address(bind, int(end.address.rpartition(":")[2])))
-            for end in ticket.endpoints
-        )
-        ticket = replace(ticket, endpoints=tuple(moved))
+    ticket = replace(ticket, endpoints=_endpoints(ticket, bind))
     folder = _folder(out, description)
     state = state or folder.state("environment")
     results: list[Result] = []
@@ -82,17 +98,33 @@ def play_environment(
             return folder.write_up(earlier)  # Only the writing was cut short; the agents have gone.
         folder.begin(scenario, description)
         if ticket.record:
-            keyless = tuple(replace(end, keys=None) for end in ticket.endpoints)
-            write_ticket(folder.record, "environment", replace(ticket, endpoints=keyless))
+            _record_tickets(folder.record, ticket, about)
         try:
             with Progress(scenario, description, shown=True) as watcher:
                 for seat, end in zip(ticket.plan.seats, ticket.endpoints, strict=True):
                     watcher.say(f"waiting for the {seat.name} at {end.address}")
                 host(ticket, state, folder.record if ticket.record else None, watcher, keep)
-        finally:
-            results = [folder.write_up(result) for result in results]
+        except BaseException as error:
+            if results:
+                folder.write_up(results[0])
+                error.add_note(
+                    f"the results so far are in {folder.path}; "
+                    "to go on, start each role's command again"
+                )
+            raise
+        result = folder.write_up(results[0])
     Checkpoints(state, ticket.run, "environment").clear()
-    return results[0]
+    return result
+
+
+def _endpoints(ticket: EnvironmentTicket, bind: str | None) -> tuple[Endpoint, ...]:
+    places = [end.address for end in ticket.endpoints]
+    if bind:
+        places = addresses.listened_at(bind, addresses.port_of(places[0]), len(places))
+    return tuple(
+        replace(end, address=addresses.resolved(place))
+        for end, place in zip(ticket.endpoints, places, strict=True)
+    )
 
 
 def _folder(out: Path | None, description: Description) -> Folder:
@@ -104,30 +136,21 @@ def _folder(out: Path | None, description: Description) -> Folder:
         if not folder.begun:
             break
         if (begun := folder.description()).run == description.run and begun.partial:
+            if begun.record != description.record:
+                how = "with" if begun.record else "without"
+                raise InputError(f"the run in {path} began {how} --record, and must go on so")
             return folder
     return Folder(new_folder(path, stem))
+
+
+def _record_tickets(record: Path, ticket: EnvironmentTicket, about: _About) -> None:
+    keyless = tuple(replace(end, keys=None) for end in ticket.endpoints)
+    write_ticket(record, "environment", replace(ticket, endpoints=keyless))
+    for text in about.agents:
+        agent = decode_ticket(text.encode(), AgentTicket, "the environment's copy")
+        write_ticket(record, agent.briefing.seat, agent)
 
 
 def _key_pair() -> tuple[str, str]:
     public, secret = zmq.curve_keypair()
     return public.decode(), secret.decode()
-
-
-def _address(host: str, port: int) -> str:
-    host = host.strip("[]")
-    if not re.fullmatch(r"[\w.*%-]+|[\w.%]*(:[\w.%]*){2,}", host):
-        raise InputError(
-            f"{host!r} is not a host: give a name or an IP address alone, with no port"
-        )
-    return f"tcp://[{host}]:{port}" if ":" in host else f"tcp://{host}:{port}"
-
-
-def _default_bind(host: str) -> str:
-    """Loopback if the agents dial that. Otherwise every interface, as they may come by any."""
-    if host == "localhost":
-        return "127.0.0.1"
-    try:
-        address = ipaddress.ip_address(host.strip("[]"))
-    except ValueError:
-        return "0.0.0.0"
-    return host if address.is_loopback else "0.0.0.0" if address.version == 4 else "::"

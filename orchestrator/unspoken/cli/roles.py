@@ -15,7 +15,9 @@ from unspoken_protocol.errors import InputError, RunError
 
 ticket_file = click.argument("ticket_file", metavar="TICKET", type=options.PATH)
 state = click.option("--state", type=options.PATH, help="Folder for this role's checkpoints.")
-bind = click.option("--bind", help="Address to listen at, if not the one that agents dial.")
+bind = click.option(
+    "--bind", metavar="HOST[:PORT]", help="Where to listen, if not where the agents dial."
+)
 patience = click.option(
     "--patience",
     type=click.FloatRange(0, min_open=True),

@@ -1,0 +1,152 @@
+"""What the containers of `docker-compose.yml` run: `prepare` once, and then `play` in each role.
+
+Each role has a volume that no other role mounts:
+
+    ticket     root's, and readable by the role
+    results    the environment's only: the name of this run's folder under runs/
+    state/     checkpoints, and what the role has failed with
+    home/      compiled kernels and fonts, which outlast a run
+"""
+
+import fcntl
+import os
+import shlex
+import shutil
+import sys
+import tempfile
+from contextlib import chdir
+from pathlib import Path
+from typing import Any
+
+import click
+
+from unspoken.cli import main, options, roles
+from unspoken_protocol.errors import InputError, LearnerError, RunError
+
+ROLE_ID = 10001
+"""The user and the group that the roles run as."""
+HOST = Path("/host")
+OWN_VOLUME = Path("/role")
+VOLUMES = {role: Path("/roles", role) for role in ("environment", "leader", "follower")}
+
+
+@click.command()
+def prepare() -> None:
+    """Give each role a fresh ticket, and the run a new folder."""
+    try:
+        for volume in VOLUMES.values():
+            _lock(volume, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        print("a run is going on, so its tickets stay; `docker compose down` ends it")
+        return
+    try:
+        words = shlex.split(os.environ["UNSPOKEN_OPTIONS"])
+    except ValueError as error:
+        raise InputError(f"UNSPOKEN_OPTIONS: {error}") from None
+    _deal.main(words, prog_name="UNSPOKEN_OPTIONS", standalone_mode=False)
+
+
+@click.command()
+@click.argument("role", type=click.Choice(list(VOLUMES)))
+def play(role: str) -> None:
+    """Run a role's own command. Compose starts it again if it dies."""
+    from unspoken_protocol.files import write_text
+
+    _lock(OWN_VOLUME, fcntl.LOCK_SH)
+    # Compose cannot tell a crash from a verdict, and its peers will not be there a second time.
+    verdict, stumble = OWN_VOLUME / "state/verdict", OWN_VOLUME / "state/stumble"
+    if verdict.exists():
+        sys.exit(1)
+    try:
+        if role == "environment":
+            _play_environment()
+        else:
+            words = [str(OWN_VOLUME / "ticket"), f"--state={OWN_VOLUME}/state"]
+            getattr(roles, role).main(words, standalone_mode=False)
+    except click.Abort:
+        raise KeyboardInterrupt from None
+    except (InputError, RunError) as error:
+        again = stumble.exists() and stumble.read_text() == str(error)
+        final = again or not isinstance(error, LearnerError)
+        write_text(verdict if final else stumble, str(error))
+        raise
+
+
+@click.command()
+@options.record
+@options.overrides
+def _deal(settings: dict[str, Any], record: bool) -> None:
+    from unspoken.casting import cast
+    from unspoken.hosts import write_tickets
+    from unspoken.sources import open_source
+
+    try:
+        ready = cast(open_source(os.environ["UNSPOKEN_SCENARIO"]).overridden(settings))
+    except InputError as error:
+        if "no such" in str(error).lower():
+            error.add_note(
+                "containers see only the folder UNSPOKEN_FILES (by default the project's), as "
+                "/files; give paths relative to it"
+            )
+        raise
+    seats = [seat.name for seat in ready.plan.seats]
+    if seats != ["leader", "follower"]:
+        raise InputError(
+            f"docker-compose.yml has one leader and one follower, and this run's seats are "
+            f"{', '.join(seats)}; use `unspoken run`, or `unspoken tickets` and a host for each"
+        )
+    with tempfile.TemporaryDirectory() as scratch:
+        for ticket in write_tickets(ready, "environment", 7700, None, Path(scratch), record):
+            _furnish(VOLUMES[ticket.stem], ticket)
+    results = _results_folder(ready.source.name)
+    (VOLUMES["environment"] / "results").write_text(str(results))
+    print(f"wrote fresh tickets; the results will be in {results}")
+
+
+def _furnish(volume: Path, ticket: Path) -> None:
+    shutil.rmtree(volume / "state", ignore_errors=True)
+    for folder in (volume / "state", volume / "home"):
+        folder.mkdir(exist_ok=True)
+        os.chown(folder, ROLE_ID, ROLE_ID)
+    copy = shutil.copyfile(ticket, volume / "ticket")
+    os.chown(copy, 0, ROLE_ID)
+    copy.chmod(0o440)
+
+
+def _results_folder(name: str) -> Path:
+    """Make a folder that the project's owner owns, and only the environment may also enter."""
+    from unspoken.folder import RUNS, new_folder
+
+    owner = (HOST / "owned-by-the-user").stat()
+    with chdir(HOST):
+        if RUNS.stat().st_uid == 0:  # Docker made it.
+            os.chown(RUNS, owner.st_uid, owner.st_gid)
+        RUNS.chmod(RUNS.stat().st_mode | 0o011)
+        folder = new_folder(None, name)
+        os.chown(folder, owner.st_uid, ROLE_ID)
+        folder.chmod(0o770)
+    return folder
+
+
+def _play_environment() -> None:
+    """Leave all that is in the results folder readable and removable by that folder's owner."""
+    results = Path((OWN_VOLUME / "results").read_text())
+    os.umask(0)
+    try:
+        words = [str(OWN_VOLUME / "ticket"), f"--out={results}"]
+        roles.environment.main(words, standalone_mode=False)
+    finally:
+        for path in results.rglob("*"):
+            if path.is_file() and path.stat().st_uid == ROLE_ID:
+                path.chmod(0o644)
+
+
+def _lock(volume: Path, how: int) -> None:
+    """Lock a volume until this process ends."""
+    fcntl.flock(os.open(volume, os.O_RDONLY), how)
+
+
+if __name__ == "__main__":
+    main.add_command(prepare)
+    main.add_command(play)
+    main(prog_name="unspoken")
