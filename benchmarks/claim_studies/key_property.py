@@ -1,0 +1,111 @@
+"""The key property: the leader's Q(h, s, a) is never below the follower's best Q(h, s, a, b).
+
+Neither agent can check it, since neither sees the other's table. So this drives the real game, and
+reads both tables from outside after every episode.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from claim_studies.findings import Finding, markdown, panels
+from claim_studies.trials import Effort, scenario
+from unspoken.casting import cast
+from unspoken.scenario import Table
+from unspoken.sources import open_source
+from unspoken.teams import catalogue_of
+from unspoken_environment.agents import InProcess
+from unspoken_environment.game import Game
+from unspoken_environment.world import Setup
+from unspoken_learning.loading import load_learner
+from unspoken_protocol.arrays import Floats, Ints
+from unspoken_protocol.messages import Save, Start, Step
+from unspoken_protocol.tickets import AgentTicket
+
+PROOF_RATIO = 16
+"""The proof takes the leader's constant c' to be at least this many times the follower's c."""
+RATIOS = (PROOF_RATIO, 4, 1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)
+FOLLOWER_CONSTANTS = (1, 0.1, 0.01)
+PROBLEM = {"kind": "random-mdp", "states": 3, "horizon": 3, "rows": 2, "columns": 3}
+EPISODES, REPLICAS = 10_000, 32
+ROUNDING = 1e-9
+
+
+class OpenAgent:
+    """Carries out a seat's messages as its agent would, with the learner left in view."""
+
+    def __init__(self, ticket: AgentTicket) -> None:
+        briefing = ticket.briefing
+        maker = load_learner(ticket.learner, catalogue_of(briefing.seat), briefing)
+        self.learner = maker.make(briefing)
+
+    def __call__(self, message: Start | Step | Save) -> Ints | None:
+        if not isinstance(message, Step):
+            return None
+        if message.feedback is not None:
+            self.learner.learn(message.feedback)
+        return None if message.view is None else self.learner.act(message.view)
+
+
+class WatchedRun:
+    def __init__(self, table: Table) -> None:
+        ready = cast(open_source(table))
+        self.game = Game(Setup(ready.plan, None), side_by_side=False)
+        self._episodes = ready.plan.episodes
+        self._agents = [OpenAgent(ready.agent_ticket("watched", seat, "")) for seat in (0, 1)]
+
+    def values(self) -> Iterator[tuple[Floats, Floats]]:
+        """After each episode, the leader's Q and the follower's best: `[replica, h, s, a]`."""
+        agents = InProcess(self._agents)
+        leader, follower = (agent.learner for agent in self._agents)
+        for episode in range(self._episodes):
+            self.game.play(episode, agents)
+            self.game.ask_to_save(episode + 1, agents)  # Delivers the last stage's feedback.
+            yield leader.q, follower.q.max(axis=-1)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    margins: Floats
+    """`[episode, replica]`: the least, over all cells, of the leader's Q less the follower's."""
+    learnt: float
+    """The share of cells in which the follower's Q fell. While it is H, the property is cheap."""
+
+    @property
+    def failing_episodes(self) -> float:
+        return float(np.mean(self.margins < -ROUNDING))
+
+    @property
+    def failing_replicas(self) -> float:
+        return float(np.mean(self.margins.min(axis=0) < -ROUNDING))
+
+
+def paper_team(c: float, ratio: float) -> Table:
+    return {"team": "paper", "leader": {"c": ratio * c}, "follower": {"c": c}}
+
+
+def check(table: Table) -> Verdict:
+    margins = []
+    for leaders, followers in WatchedRun(table).values():
+        margins.append((leaders - followers).min(axis=(1, 2, 3)))
+    horizon = followers.shape[1]
+    return Verdict(np.array(margins), float(np.mean(followers < horizon)))
+
+
+def study(effort: Effort) -> Finding:
+    figure, (episodes_panel, replicas_panel) = panels(1, 2)
+    labels = [f"1/{1 / ratio:.0f}" if ratio < 1 else str(ratio) for ratio in RATIOS]
+    size, rows = (effort.episodes(EPISODES), effort.replicas(REPLICAS)), []
+    for c in FOLLOWER_CONSTANTS:
+        verdicts = [check(scenario(PROBLEM, *size, **paper_team(c, ratio))) for ratio in RATIOS]
+        episodes = [100 * verdict.failing_episodes for verdict in verdicts]
+        replicas = [100 * verdict.failing_replicas for verdict in verdicts]
+        episodes_panel.plot(labels, episodes, "o-", label=f"c = {c}")
+        replicas_panel.plot(labels, replicas, "o-")
+        cells = [f"{share:.3g}%" if share else "never" for share in episodes]
+        rows.append([f"c = {c}", *cells, f"{verdicts[0].learnt:.0%}"])
+    episodes_panel.set(xlabel="c' / c", ylabel="episodes in which it fails, %")
+    replicas_panel.set(xlabel="c' / c", ylabel="replicas in which it ever fails, %")
+    episodes_panel.legend()
+    return Finding(figure, [markdown(["c' / c", *labels, f"Learnt at {PROOF_RATIO}"], rows)])
