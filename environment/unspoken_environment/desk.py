@@ -110,7 +110,7 @@ def _extend(before: Ints, action: Ints, allowed: Flags, joint: Ints) -> bool:
     count, offered, fine = allowed.shape[1], allowed.reshape(-1), True
     for replica in range(len(action)):
         joint[replica] = before[replica] * count + action[replica]
-        fine &= np.uint64(action[replica]) < np.uint64(count)
+        fine &= bool(np.uint64(action[replica]) < np.uint64(count))
     if fine:
         for replica in range(len(action)):
             fine &= offered[np.uint64(joint[replica])]

@@ -133,7 +133,7 @@ class Briefing:
         return context
 
     def streams(self) -> Streams:
-        """Return fresh generator states, one row for each replica, for `unspoken_protocol.draws`."""
+        """Return fresh generator states, a row for each replica, for `unspoken_protocol.draws`."""
         return seed_streams(self.key, self.first_replica, self.replicas)
 
     def generators(self) -> list[np.random.Generator]:

@@ -87,8 +87,8 @@ class Codec:
 
     def encode(self, message: ToAgent | ToEnvironment) -> bytes:
         if isinstance(message, Step):
-            feedback = message.feedback and self._pack_feedback(message.feedback)
-            view = message.view and self._pack_view(message.view)
+            feedback = self._pack_feedback(message.feedback) if message.feedback else None
+            view = self._pack_view(message.view) if message.view else None
             return _encode(_Step(message.number, feedback, view))
         if isinstance(message, Reply):
             actions = None if message.actions is None else self._action.pack(message.actions)
@@ -100,8 +100,9 @@ class Codec:
         message: Start | _Step | Save | Refusal | End = _decode(_to_agent, frame)
         if not isinstance(message, _Step):
             return message
-        feedback = message.feedback and self._unpack_feedback(message.feedback)
-        return Step(message.number, feedback, message.view and self._unpack_view(message.view))
+        feedback = self._unpack_feedback(message.feedback) if message.feedback else None
+        view = self._unpack_view(message.view) if message.view else None
+        return Step(message.number, feedback, view)
 
     def decode_to_environment(self, frame: bytes) -> ToEnvironment:
         """Read what the agent sent, or raise `ProtocolError`."""

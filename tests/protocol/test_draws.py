@@ -29,7 +29,7 @@ def scalar_xoshiro(state):
 
 def test_uniform_draws_follow_the_scalar_generator():
     streams = seed_streams("key", 0, 3)
-    words = scalar_xoshiro(streams[2])
+    words = scalar_xoshiro(streams[2].copy())
     assert [uniform(streams, 2) for _ in range(50)] == [
         (next(words) >> 11) / 2**53 for _ in range(50)
     ]

@@ -20,7 +20,7 @@ record = click.option("--record", is_flag=True, help="Keep what each seat is sen
 
 
 def overrides(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options that change a scenario. The command gets them as `settings`, by dotted key."""
+    """Add the options that change a scenario. The command gets `settings`, by dotted key."""
 
     @click.option("--episodes", type=int, help="Rounds, for a bandit.")
     @click.option("--replicas", type=int, help="Independent runs, all made at once.")

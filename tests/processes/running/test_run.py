@@ -43,8 +43,10 @@ def test_json_has_the_fixed_keys_and_the_folder_has_the_results():
     assert printed["steps_per_second"] > 0
 
     (folder,) = Path("runs").iterdir()
-    files = "curves.csv policy.csv replicas.csv report.html results.npz run.json scenario.toml summary.json"
-    assert sorted(path.name for path in folder.iterdir()) == files.split()
+    assert {path.name for path in folder.iterdir()} == {
+        *("curves.csv", "policy.csv", "replicas.csv", "report.html"),
+        *("results.npz", "run.json", "scenario.toml", "summary.json"),
+    }
     assert json.loads((folder / "summary.json").read_text()) == printed
     assert json.loads((folder / "run.json").read_text())["partial"] is False
     assert tomllib.loads((folder / "scenario.toml").read_text())["seed"] == 7
