@@ -22,6 +22,17 @@ def interval(values: Floats) -> tuple[float, float]:
     return float(values.mean()), float(half_width(np.asarray(values.var()), len(values)))
 
 
+def difference(first: Floats, second: Floats, paired: bool) -> tuple[float, float]:
+    """Return the difference of two means, and the half width of its interval.
+
+    Unpaired, each side keeps its own t quantile (Banerjee's interval), which errs on the wide side.
+    """
+    if paired:
+        return interval(first - second)
+    (mean, half), (other_mean, other_half) = interval(first), interval(second)
+    return mean - other_mean, math.hypot(half, other_half)
+
+
 def _t_quantile(freedom: int) -> float:
     """The 97.5% point, by the Cornish-Fisher expansion, which is within 0.1% from 4 up."""
     terms = (

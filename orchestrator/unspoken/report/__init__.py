@@ -1,1 +1,61 @@
-def run_page(result): return ""
+"""Pages and figures of results.
+
+Each figure is described once, as a `chart.Chart`. Pages draw it as inline SVG, so that a run ends
+without importing matplotlib, which draws it for saved files and for `plot`.
+"""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from unspoken.report import pages, wording
+from unspoken.report.curves import run_curves, total_chart
+from unspoken.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+__all__ = ["notebook_html", "plot", "run_page", "write_comparison"]
+
+
+def write_comparison(
+    runs: Iterable[str | os.PathLike[str] | Result] | str | os.PathLike[str] | Result,
+    out: str | os.PathLike[str] | None = None,
+) -> Path:
+    """Write one page that compares runs, save its figures beside it, and return the page's path.
+
+    Args:
+        runs: Results, and folders of runs or of sweeps.
+        out: A folder, or an `.html` file. By default, a new folder under `runs/`.
+
+    Raises:
+        InputError: A folder holds no results, or writing to `out` would lose something.
+    """
+    from unspoken.report.writing import write
+
+    return write([runs] if isinstance(runs, str | os.PathLike | Result) else list(runs), out)
+
+
+def run_page(result: Result) -> str:
+    """A run's self-contained `report.html`."""
+    sections, values = pages.run_sections(result), pages.run_values(result)
+    return pages.render("run.html", **values, sections=sections, files=None, missing=())
+
+
+def notebook_html(result: Result) -> str:
+    """The top of a run's page, as a fragment that leaves a notebook's own styles alone."""
+    charts = list(run_curves(result)) if result.episodes else []
+    return pages.render("notebook.html", **pages.run_values(result), charts=charts)
+
+
+def plot(result: Result) -> "Figure":
+    """Regret with its band, in a pyplot figure whose axes can be changed and added to."""
+    from matplotlib import pyplot
+
+    from unspoken.report.drawing import draw
+
+    with pyplot.ioff():  # Or a notebook would show it twice.
+        figure = pyplot.figure()
+    draw(total_chart(result), figure).set_title(wording.title(result), parse_math=False)
+    return figure

@@ -1,0 +1,105 @@
+"""What a figure shows, said once. `svg` draws it for a page, and `drawing` with matplotlib."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from unspoken_protocol.arrays import Floats, Ints
+
+Marker: TypeAlias = Literal["", "o", "s", "^", "D", "v", "x", "|"]
+Columns: TypeAlias = dict[str, Sequence[Any]]
+
+WIDTH = 480
+"""Of a figure, in CSS pixels: five inches."""
+
+
+@dataclass(frozen=True)
+class Style:
+    colour: str
+    width: float = 1.8
+    """In pixels. With 0, only the markers are drawn."""
+    dash: tuple[float, ...] = ()
+    """Lengths on and off, in widths of the line."""
+    marker: Marker = ""
+
+
+@dataclass(frozen=True)
+class Line:
+    """Arrays are `[point]`. A NaN breaks the line."""
+
+    x: Floats
+    y: Floats
+    style: Style
+
+
+@dataclass(frozen=True)
+class Band:
+    """Arrays are `[point]`."""
+
+    x: Floats
+    low: Floats
+    high: Floats
+    colour: str
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """A heat map in a few shades."""
+
+    x: Floats
+    """`[column + 1]`: the columns' edges. Row `r` lies at `y = r`."""
+    shades: Ints
+    """`[row, column]`: an index into `colours`, or -1 for a blank."""
+    colours: Sequence[str]
+    bounds: Sequence[str]
+    """What to write at each edge between colours and at both ends."""
+    unit: str
+    notes: Sequence[Sequence[str]] = ()
+    """`[row, column]`: what to write on each tile."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str
+    log: bool = False
+    from_zero: bool = False
+    names: Sequence[str] = ()
+    """Makes it an axis of categories at 0, 1, ..., from the left or from the top."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chart:
+    name: str
+    """The stem of its files."""
+    title: str
+    caption: str = ""
+    x: Axis
+    y: Axis
+    tiles: Tiles | None = None
+    bands: Sequence[Band] = ()
+    lines: Sequence[Line] = ()
+    legend: Sequence[tuple[str, Style]] = ()
+    numbers: Columns
+    """All that it shows, as a tidy table."""
+    width: int = WIDTH
+    height: int = 250
+    """Of the area within the axes, in pixels."""
+
+
+def strokes(x: Any, y: Any, style: Style) -> Line:
+    """Separate strokes as one line. `x` and `y` broadcast to `[stroke, point]`."""
+    gap = ((0, 0), (0, 1))
+    x, y = (np.pad(a * 1.0, gap, constant_values=np.nan) for a in np.broadcast_arrays(x, y))
+    return Line(x.ravel(), y.ravel(), style)
+
+
+def stacked(tables: Iterable[dict[str, Any]]) -> Columns:
+    """Put tables with the same columns one below another. A lone value fills its column."""
+    columns: dict[str, list[Any]] = {}
+    for table in tables:
+        arrays = np.broadcast_arrays(*(np.array(c, object, ndmin=1) for c in table.values()))
+        for name, array in zip(table, arrays, strict=True):
+            columns.setdefault(name, []).extend(array.ravel().tolist())
+    return dict(columns)

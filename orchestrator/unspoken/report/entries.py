@@ -1,0 +1,181 @@
+"""Finds the runs to compare, keeps what a comparison needs of each, and names them apart."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath
+from typing import Any, TypeAlias
+
+import msgspec
+
+from unspoken.folder import Folder
+from unspoken.report import wording
+from unspoken.report.text import dotted, plain, setting
+from unspoken.result import Curve, Result
+from unspoken.scenario import Feedback, Network
+from unspoken_protocol.arrays import Floats
+from unspoken_protocol.errors import InputError
+
+Given: TypeAlias = str | os.PathLike[str] | Result
+Settings: TypeAlias = dict[str, Any]
+
+UNSET = "unset"
+_DEFAULTS = {"first_replica": 0} | dict(
+    dotted({"feedback": Feedback().model_dump(), "network": Network().model_dump()})
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One run, without its counts of plays, so that a thousand fit in memory."""
+
+    label: str
+    folder: Path | None
+    settings: Settings
+    """Its whole scenario, by dotted key."""
+    varied: Settings
+    """The settings that tell it from the others."""
+    episodes: int
+    cautions: dict[str, str]
+    reward_word: str
+    totals: dict[str, Floats]
+    """`[replica]`, for `reward` and, if it is known, `regret`."""
+    curves: dict[str, Curve]
+    share_on_best: float | None
+
+    @property
+    def partial(self) -> bool:
+        return "partial" in self.cautions
+
+    @property
+    def baseline(self) -> bool:
+        return "baseline" in self.cautions
+
+    @property
+    def marked_label(self) -> str:
+        return f"{self.label}{'*' * self.baseline}{' (partial)' * self.partial}"
+
+
+def find_runs(given: Iterable[Given], missing: list[str]) -> Iterator[Result]:
+    """Load each run once. Those of a sweep that cannot be loaded are told of in `missing`."""
+    seen: set[Path] = set()
+    for source in given:
+        if isinstance(source, Result):
+            yield source
+            continue
+        for folder in _run_folders(Path(source)):
+            if folder.resolve() not in seen:
+                seen.add(folder.resolve())
+                try:
+                    yield Folder(folder).load()
+                except InputError as error:
+                    if folder == Path(source):
+                        raise
+                    missing.append(str(error))
+
+
+class _Listed(msgspec.Struct):
+    folder: str
+
+
+class _Sweep(msgspec.Struct):
+    runs: list[_Listed]
+
+
+def _run_folders(folder: Path) -> list[Path]:
+    if not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises for an overlong name.
+        raise InputError(f"{folder} is not a folder; name the folder of a run or of a sweep")
+    if Folder(folder).begun:
+        return [folder]
+    if (listing := folder / "sweep.json").exists():
+        try:
+            runs = msgspec.json.decode(listing.read_bytes(), type=_Sweep).runs
+        except (OSError, ValueError, RecursionError) as error:
+            raise InputError(f"{listing} cannot be read: {error}") from None
+        return [folder / run.folder for run in runs]
+    if found := sorted(file.parent for file in folder.glob("*/run.json")):
+        return found
+    raise InputError(f"{folder} holds no run: there is no run.json in it or one level down")
+
+
+def entry_of(result: Result) -> Entry:
+    series = [name for name in ("reward", "regret") if name in result.outcome.facts.series]
+    scenario = {key: value for key, value in result.scenario.items() if key != "sweep"}
+    return Entry(
+        label="",
+        folder=result.folder,
+        settings={"scenario": result.description.name, "team": result.team}
+        | dict(dotted(scenario))
+        | {"replicas": result.replicas},
+        varied={},
+        episodes=result.episodes,
+        cautions=wording.cautions(result),
+        reward_word=wording.reward_word(result),
+        totals={name: getattr(result, name) for name in series},
+        curves={name: result.curve(name) for name in series},
+        share_on_best=None if result.partial else result.share_on_best,
+    )
+
+
+def told_apart(entries: list[Entry]) -> list[Entry]:
+    """Give each entry its varied settings, and a label that no other has."""
+    columns = _varied_columns(entries)
+    varied = [{key: column[row] for key, column in columns.items()} for row in range(len(entries))]
+    labels = [label_of(own) or e.settings["team"] for own, e in zip(varied, entries, strict=True)]
+    labels = _distinct(labels, [entry.folder.name if entry.folder else "" for entry in entries])
+    labels = _distinct(labels, [f"run {row}" for row in range(1, len(entries) + 1)])
+    return [
+        replace(entry, label=label, varied=own)
+        for entry, label, own in zip(entries, labels, varied, strict=True)
+    ]
+
+
+def label_of(settings: Settings) -> str:
+    return ", ".join(
+        setting(value)
+        if key in ("scenario", "team")
+        else f"{plain(key).removeprefix('environment.')} = {setting(value)}"
+        for key, value in settings.items()
+    )
+
+
+def _distinct(labels: list[str], extras: list[str]) -> list[str]:
+    counts = Counter(labels)
+    return [
+        f"{label} ({plain(extra)})" if extra and counts[label] > 1 else label
+        for label, extra in zip(labels, extras, strict=True)
+    ]
+
+
+def _varied_columns(entries: list[Entry]) -> dict[str, list[Any]]:
+    keys = dict.fromkeys(key for entry in entries for key in entry.settings)
+    columns = {
+        key: _comparable([entry.settings.get(key, _DEFAULTS.get(key)) for entry in entries])
+        for key in keys
+    }
+
+    def kinds(*chosen: str) -> int:
+        return len(set(zip(*(columns[key] for key in chosen), strict=True)))
+
+    # What merely follows from the scenario's name says nothing, nor does a seed drawn afresh.
+    varied = [key for key in keys if kinds(key) > 1]
+    varied = [
+        k for k in varied if k in ("scenario", "team") or kinds("scenario", k) > kinds("scenario")
+    ]
+    others = [key for key in varied if key != "seed"]
+    return {key: columns[key] for key in (others if kinds(*others) == len(entries) else varied)}
+
+
+def _comparable(values: list[Any]) -> list[Any]:
+    """Keep numbers, and make the rest text. Paths lose the folders that they all share."""
+    paths = [value for value in values if isinstance(value, str) and PurePath(value).is_absolute()]
+    shared = os.path.commonpath([PurePath(path).parent for path in paths]) + os.sep if paths else ""
+    return [
+        value
+        if type(value) in (int, float)
+        else UNSET
+        if value is None
+        else setting(value).removeprefix(shared)
+        for value in values
+    ]

@@ -1,0 +1,91 @@
+"""Puts charts and tables together into pages."""
+
+import functools
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from unspoken.report import text, wording
+from unspoken.report.chart import Chart
+from unspoken.report.curves import run_curves
+from unspoken.report.plays import MOST_PANELS, heat_maps, timelines
+from unspoken.report.svg import chart_svg, sample_svg
+from unspoken.result import Result
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    charts: Sequence[Chart]
+    about: str = ""
+    panels: Sequence[Chart] = ()
+    """Small charts that share the key of the last large one."""
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(values)
+
+
+def run_sections(result: Result) -> list[Section]:
+    if not result.episodes:
+        return []
+    leader, *below = timelines(result)
+    about = (
+        "Each column is a stretch of episodes, over all replicas. The small panels show what was "
+        "chosen below the leader's actions, whose shares of the run are in brackets."
+    )
+    if len(below) == MOST_PANELS:
+        about += f" There are at most {MOST_PANELS}, for the actions played most."
+    return [
+        Section("How well the team learnt", list(run_curves(result))),
+        Section("What the team played", list(heat_maps(result))),
+        Section("How the team found its way", [leader], about, below),
+    ]
+
+
+def run_values(result: Result) -> dict[str, Any]:
+    """All that the template `run.html` needs but its sections."""
+    description = result.description
+    conditions = dict(wording.conditions(result))
+    quiet = {"injected": "nothing", "retransmissions": "none", "restarts": "none"}
+    versions = ", ".join(f"{name} {number}" for name, number in description.versions.items())
+    return {
+        "title": wording.title(result),
+        "extent": wording.extent(result),
+        "cautions": wording.cautions(result),
+        "findings": dict(wording.findings(result)),
+        "notes": description.notes,
+        "conditions": quiet | conditions,
+        "setup": {key: text.setting(value) for key, value in text.dotted(result.scenario)}
+        | {"learners": text.setting(description.learners)}
+        | {"mode": description.mode, "versions": versions},
+    }
+
+
+def command_line(*words: str | Path) -> str:
+    """A command for a POSIX shell. No path in it can pass for an option."""
+    safe = (f"./{w}" if isinstance(w, Path) and str(w).startswith("-") else str(w) for w in words)
+    return shlex.join(["unspoken", *safe])
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "svg": chart_svg,
+        "sample": sample_svg,
+        "number": text.number,
+        "span": text.span,
+        "clipped": text.clipped,
+    }
+    return environment

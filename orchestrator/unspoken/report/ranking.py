@@ -1,0 +1,119 @@
+"""Ranks runs, and measures how far each is behind the best on the same problem."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from unspoken.report.chart import Columns, stacked
+from unspoken.report.entries import Entry
+from unspoken.statistics import difference, interval
+from unspoken_protocol.arrays import Floats
+from unspoken_protocol.errors import InputError
+
+
+@dataclass(frozen=True)
+class Measure:
+    """What runs are compared by."""
+
+    series: str
+    word: str
+
+    @classmethod
+    def common_to(cls, entries: Sequence[Entry]) -> "Measure":
+        if all("regret" in entry.totals for entry in entries):
+            return cls("regret", "regret")
+        if len({entry.reward_word for entry in entries}) > 1:
+            raise InputError(
+                "these runs cannot be compared: some have no regret, and some have costs where "
+                "others have rewards; report on each kind apart"
+            )
+        return cls("reward", entries[0].reward_word)
+
+    def badness(self, totals: Floats) -> Floats:
+        return -totals if self.word == "reward" else totals
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A run's mean less that of a better one."""
+
+    to_rank: int
+    mean: float
+    half_width: float
+    paired: bool
+
+
+@dataclass(frozen=True)
+class Standing:
+    entry: Entry
+    rank: int | None
+    """None for a partial run, whose total is over fewer episodes."""
+    totals: Floats
+    mean: float
+    half_width: float
+    worst: int
+    """The index of the worst replica."""
+    gap: Gap | None
+
+
+def ranked(entries: Sequence[Entry], measure: Measure) -> list[Standing]:
+    def place(entry: Entry) -> tuple[bool, float]:
+        return entry.partial, float(measure.badness(entry.totals[measure.series]).mean())
+
+    standings: list[Standing] = []
+    leaders: dict[str, tuple[int, Entry]] = {}
+    for rank, entry in enumerate(sorted(entries, key=place), 1):
+        totals, gap = entry.totals[measure.series], None
+        if not entry.partial:
+            best_rank, best = leaders.setdefault(_problem(entry), (rank, entry))
+            if best is not entry:
+                paired = _streams(best) == _streams(entry)
+                gap = Gap(
+                    best_rank, *difference(totals, best.totals[measure.series], paired), paired
+                )
+        worst = int(measure.badness(totals).argmax())
+        standings.append(
+            Standing(entry, None if entry.partial else rank, totals, *interval(totals), worst, gap)
+        )
+    return standings
+
+
+def problem_count(entries: Sequence[Entry]) -> int:
+    return len(set(map(_problem, entries)))
+
+
+def ranking_numbers(standings: Sequence[Standing]) -> Columns:
+    def row(standing: Standing) -> dict[str, Any]:
+        entry, gap = standing.entry, standing.gap
+        return {
+            "rank": standing.rank,
+            "run": entry.label,
+            **entry.varied,
+            **_with_ends("mean", standing.mean, standing.half_width),
+            "worst": standing.totals[standing.worst],
+            "against_rank": gap and gap.to_rank,
+            **_with_ends("difference", *((gap.mean, gap.half_width) if gap else (np.nan, np.nan))),
+            "paired": gap and gap.paired,
+            "share_on_best": entry.share_on_best,
+            "breaks_silence": entry.baseline,
+            "partial": entry.partial,
+            "folder": entry.folder and str(entry.folder),
+        }
+
+    return stacked(map(row, standings))
+
+
+def _with_ends(name: str, mean: float, half_width: float) -> dict[str, float]:
+    return {name: mean, f"{name}_low": mean - half_width, f"{name}_high": mean + half_width}
+
+
+def _problem(entry: Entry) -> str:
+    defining = [item for item in entry.settings.items() if item[0].startswith("environment.")]
+    return repr((sorted(defining), entry.settings["episodes"]))
+
+
+def _streams(entry: Entry) -> list[int]:
+    """Runs that agree in these meet the same luck, replica by replica."""
+    return [entry.settings.get(key, 0) for key in ("seed", "first_replica", "replicas")]

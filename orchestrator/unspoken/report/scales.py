@@ -1,0 +1,75 @@
+"""The stretch of values that each axis of a chart covers, and round numbers along it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from unspoken.report.chart import Axis, Chart
+from unspoken.report.text import clipped, round_number
+from unspoken_protocol.arrays import Floats
+
+_MARGIN = 0.04
+_MOST_TICKS = 6
+
+
+@dataclass(frozen=True)
+class Scale:
+    axis: Axis
+    start: float
+    end: float
+
+    def share(self, values: Floats | float) -> Floats:
+        """How far along the axis each value lies. What is off it is put at its end."""
+        inside = np.clip(values, *sorted((self.start, self.end)))
+        spaced = np.log10 if self.axis.log else np.asarray
+        start, end = spaced(self.start), spaced(self.end)
+        return np.asarray((spaced(inside) - start) / (end - start))
+
+    def shown(self, values: Floats) -> Floats:
+        """With NaN for what a log axis cannot show."""
+        return np.where(values > 0, values, np.nan) if self.axis.log else values
+
+    def ticks(self) -> list[tuple[float, str]]:
+        if self.axis.names:
+            return [(place, clipped(name)) for place, name in enumerate(self.axis.names)]
+        find = _powers if self.axis.log else _multiples
+        return [(value, round_number(value)) for value in find(self.start, self.end)]
+
+
+def scales_of(chart: Chart) -> tuple[Scale, Scale]:
+    xs, ys = [line.x for line in chart.lines], [line.y for line in chart.lines]
+    ys += [band.high for band in chart.bands]
+    if not chart.y.log:  # A band that nears zero would stretch a log axis without end.
+        ys += [band.low for band in chart.bands]
+    x, y = _covering(chart.x, xs), _covering(chart.y, ys)
+    if chart.tiles is not None:
+        x = Scale(chart.x, chart.tiles.x[0], chart.tiles.x[-1])
+    return x, Scale(chart.y, y.end, y.start) if chart.y.names else y
+
+
+def _covering(axis: Axis, arrays: list[Floats]) -> Scale:
+    if axis.names:
+        return Scale(axis, -0.5, len(axis.names) - 0.5)
+    values = np.concatenate([[0.0] if axis.from_zero else [], *arrays])
+    values = np.log10(values[values > 0]) if axis.log else values[np.isfinite(values)]
+    low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
+    flat = high - low <= 1e-9 * max(abs(low), abs(high))
+    margin = (abs(high) / 10 or 1.0) if flat else _MARGIN * (high - low)
+    if axis.log:
+        return Scale(axis, 10 ** (low - margin), 10 ** (high + margin))
+    return Scale(axis, 0.0 if axis.from_zero and low == 0 else low - margin, high + margin)
+
+
+def _multiples(low: float, high: float) -> list[float]:
+    least = (high - low) / _MOST_TICKS
+    power = 10.0 ** math.floor(math.log10(least))
+    step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= least)
+    return [step * count for count in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
+def _powers(low: float, high: float) -> list[float]:
+    exponents = range(math.ceil(math.log10(low)), math.floor(math.log10(high)) + 1)
+    if len(exponents) < 2:
+        return _multiples(low, high)
+    return [10.0**exponent for exponent in exponents[:: math.ceil(len(exponents) / 7)]]

@@ -1,0 +1,79 @@
+"""Numbers and users' labels, as people read them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+LONGEST_NAME = 24
+"""On an axis, in the widths of a Latin letter."""
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+# Controls, which XML forbids and a terminal obeys; overrides of direction; non-characters.
+_UNFIT = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def plain(text: str) -> str:
+    return _UNFIT.sub(" ", text)
+
+
+def breadth(text: str) -> int:
+    """In the widths of a Latin letter."""
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def clipped(text: str, most: int = LONGEST_NAME) -> str:
+    """Shorten a label in its middle, since labels often differ only at one end."""
+    kept, short = min(len(text), most), text
+    while len(short) > most or breadth(short) > most:
+        kept -= 1
+        short = f"{text[: kept - kept // 2]}…{text[len(text) - kept // 2 :]}"
+    return plain(short)
+
+
+def number(value: float, digits: int = 4) -> str:
+    """A measured value, to about so many digits."""
+    if 10 ** (digits - 1) <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    return f"{value:#,.{digits}g}".removesuffix(".") if value else "0"
+
+
+def round_number(value: float) -> str:
+    """A tick's value, in full."""
+    if value == 0 or 1e-4 <= abs(value) < 1e6:
+        return f"{value:,.11g}"
+    mantissa, exponent = f"{value:.10e}".split("e")
+    power = f"10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
+    return power if float(mantissa) == 1 else f"{float(mantissa):.11g}·{power}"
+
+
+def span(mean: float, half_width: float) -> str:
+    """The ends of an interval. Empty where there is none, as with one replica."""
+    if math.isnan(half_width):
+        return ""
+    return f"{number(mean - half_width)} to {number(mean + half_width)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value of a nested table, under its dotted key."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from dotted(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def setting(value: Any) -> str:
+    """A scenario's value, much as TOML has it. Only the start of a long list is given."""
+    if isinstance(value, list):
+        items = [clipped(setting(item), 60) for item in value[:6]]
+        return f"[{', '.join(items + ['…'] * (len(value) > 6))}]"
+    if isinstance(value, dict):
+        return ", ".join(f"{key} = {setting(item)}" for key, item in value.items())
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return str(value).lower() if isinstance(value, bool) else plain(str(value))

@@ -1,0 +1,101 @@
+"""What is said of a run, alike on the terminal and on its page."""
+
+from collections.abc import Iterator, Mapping
+from typing import TypeAlias
+
+from unspoken.report.text import clipped, counted, dotted, number, setting, span
+from unspoken.result import Result
+from unspoken.statistics import interval
+from unspoken_protocol.arrays import Floats
+
+Rows: TypeAlias = Iterator[tuple[str, str]]
+
+BREAKS_SILENCE = "breaks the information structure"
+_MOST_NAMED = 6
+_INJECTED = ("network", "feedback", "crash", "tick_ms")
+
+
+def title(result: Result) -> str:
+    return clipped(f"{result.team} on {result.description.name}", 120)
+
+
+def extent(result: Result) -> str:
+    episodes, replicas = counted(result.episodes, "episode"), counted(result.replicas, "replica")
+    return f"{episodes}, {replicas}, seed {result.scenario['seed']}"
+
+
+def reward_word(result: Result) -> str:
+    return "cost" if result.outcome.facts.minimise else "reward"
+
+
+def cautions(result: Result) -> dict[str, str]:
+    """What a reader must know before trusting the numbers: a short mark, and its meaning."""
+    description, found = result.description, {}
+    if result.partial:
+        planned = counted(result.scenario["episodes"], "episode")
+        found["partial"] = f"stopped after {result.episodes:,} of {planned}"
+    if description.breaks_silence:
+        found["baseline"] = f"this team {BREAKS_SILENCE}"
+    if description.depends_on:
+        causes = " and ".join(description.depends_on)
+        found["may vary"] = f"the result depends on the outside world, through {causes}"
+    return found
+
+
+def findings(result: Result) -> Rows:
+    if not result.episodes:
+        return
+    facts, bandit = result.outcome.facts, result.final_actions is not None
+    if result.regret is None:
+        yield reward_word(result), _estimate(result.reward)
+        yield "per episode", number(result.reward.mean() / result.episodes)
+        yield "regret", "unknown, as the optimum is"
+    else:
+        yield "regret", _estimate(result.regret)
+        yield "of which", _split(result.regret_parts)
+    if result.follower_regret is not None:
+        own = f"in its own {reward_word(result)}"
+        yield "follower's regret", f"{_estimate(result.follower_regret)}, {own}"
+    if result.best_action is not None and result.optimal_value is not None:
+        pairs = zip(facts.levels, result.best_action, strict=True)
+        named = [f"{clipped(level.name, 60)} = {clipped(label, 60)}" for level, label in pairs]
+        yield "best" if bandit else "best start", _listed(named)
+        cost = ", a cost" if facts.minimise else ""
+        yield "optimum", f"{number(result.optimal_value)} an episode{cost}"
+    if result.share_on_best is not None and not result.partial:
+        whole = "replicas" if bandit else "the last tenth's steps"
+        yield "ended on best", f"{result.share_on_best:.1%} of {whole}"
+
+
+def conditions(result: Result) -> Rows:
+    """The faults that the scenario asked for, what they caused, and how fast the run went."""
+    asked = {key: result.scenario[key] for key in _INJECTED if key in result.scenario}
+    if injected := [f"{key} = {setting(value)}" for key, value in dotted(asked)]:
+        yield "injected", "; ".join(injected)
+    for kind, counts in result.outcome.facts.incidents.items():
+        yield kind.replace("_", " "), _listed([f"{role} {n:,}" for role, n in counts.items()])
+    if (resumed_from := result.outcome.facts.resumed_from) is not None:
+        yield "resumed", f"from episode {resumed_from:,}"
+    median, slow = result.step_latency_ms(0.5), result.step_latency_ms(0.99)
+    if median is not None and slow is not None:
+        yield "step latency", f"median {number(median, 3)} ms, 99th percentile {number(slow, 3)} ms"
+        yield "speed", f"{number(result.steps_per_second, 3)} steps a second"
+
+
+def _estimate(values: Floats) -> str:
+    mean, half_width = interval(values)
+    ends = span(mean, half_width)
+    return f"{number(mean)} (95% interval {ends})" if ends else number(mean)
+
+
+def _split(parts: Mapping[str, Floats]) -> str:
+    means = {seat: float(part.mean()) for seat, part in parts.items()}
+    if len(means) > _MOST_NAMED:
+        leader = means.pop("leader")
+        means = {"leader": leader, f"{len(means)} followers together": sum(means.values())}
+    return ", ".join(f"{seat} {number(mean)}" for seat, mean in means.items())
+
+
+def _listed(items: list[str]) -> str:
+    more = f" and {len(items) - _MOST_NAMED} more" if len(items) > _MOST_NAMED else ""
+    return ", ".join(items[:_MOST_NAMED]) + more

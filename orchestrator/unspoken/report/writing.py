@@ -1,0 +1,85 @@
+"""Writes the report that `unspoken report` asks for: a page, and its figures as files."""
+
+import itertools
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from unspoken.report.comparisons import curve_charts, key_charts, spread_chart
+from unspoken.report.entries import Entry, Given, entry_of, find_runs, told_apart
+from unspoken.report.pages import Section, command_line, render, run_sections, run_values
+from unspoken.report.ranking import Measure, Standing, problem_count, ranked, ranking_numbers
+from unspoken.report.saving import FORMATS, Destination
+from unspoken.report.text import clipped, counted, plain, setting
+from unspoken.result import Result
+from unspoken.teams import TEAMS
+from unspoken_protocol.errors import InputError
+from unspoken_protocol.files import write_text
+
+
+def write(given: Sequence[Given], out: str | os.PathLike[str] | None) -> Path:
+    missing: list[str] = []
+    runs = find_runs(given, missing)
+    if (first := next(runs, None)) is None:
+        raise InputError("\n".join(["there are no results to report on", *missing[:3]]))
+    entries = told_apart([entry_of(result) for result in itertools.chain([first], runs)])
+    measure = Measure.common_to(entries)
+    standings = ranked(entries, measure)
+    place = Destination.at(out)
+
+    begun = [standing for standing in standings if standing.entry.episodes]
+    spread = [spread_chart(begun, measure)] if begun else []
+    if len(entries) == 1:
+        template, values = "run.html", run_values(first)
+        sections = [*run_sections(first), Section("How the replicas differ", spread)]
+    else:
+        template, values = "comparison.html", _comparison_values(entries, standings, measure)
+        whole = {standing.entry.label: standing for standing in standings if standing.rank}
+        in_order = [whole[entry.label] for entry in entries if entry.label in whole]
+        curves = curve_charts([e for e in entries if e.episodes], measure) if begun else []
+        sections = [
+            Section("Over time", list(curves)),
+            Section("At the end", [*key_charts(in_order, measure), *spread]),
+        ]
+
+    folders = [source.folder if isinstance(source, Result) else Path(source) for source in given]
+    stored = [folder for folder in folders if folder is not None]
+    command = command_line("report", *stored, "--out", place.out) if stored == folders else ""
+    place.save_figures([c for s in sections for c in (*s.charts, *s.panels)], plain(command))
+    place.save_numbers("ranking", ranking_numbers(standings))
+    files = {"folder": place.figures.name, "formats": FORMATS, "command": command}
+    write_text(
+        place.page, render(template, **values, sections=sections, files=files, missing=missing)
+    )
+    return place.page
+
+
+def _comparison_values(
+    entries: Sequence[Entry], standings: Sequence[Standing], measure: Measure
+) -> dict[str, Any]:
+    first = entries[0]
+    shared = {
+        key: setting(value)
+        for key, value in first.settings.items()
+        if all(entry.settings.get(key) == value for entry in entries)
+    }
+    teams = dict.fromkeys(entry.settings["team"] for entry in entries)
+    on = f" on {clipped(shared['scenario'], 100)}" if "scenario" in shared else ""
+    sizes = [
+        counted(first.settings[f"{n}s"], n) for n in ("episode", "replica") if f"{n}s" in shared
+    ]
+    seed = [f"seed {shared['seed']}"] if "seed" in shared else []
+    varied = [f"varying {', '.join(first.varied)}"] if first.varied else []
+    return {
+        "title": f"{counted(len(entries), 'run')}{on}",
+        "extent": ", ".join(sizes + seed + varied),
+        "word": measure.word,
+        "standings": standings,
+        "problems": problem_count(entries),
+        "teams": {name: TEAMS[name].about for name in teams if name in TEAMS},
+        "setup": shared,
+        "reruns": [
+            command_line("run", entry.folder / "scenario.toml") for entry in entries if entry.folder
+        ],
+    }
