@@ -83,7 +83,6 @@ class Codec:
             for level, size in enumerate(briefing.above)
         ]
         self._score = np.dtype("u1" if briefing.binary else "<f8")
-        self._action.unpack(b"", 0)  # Compiles now, outside the time spent stepping.
 
     def encode(self, message: ToAgent | ToEnvironment) -> bytes:
         if isinstance(message, Step):
@@ -183,25 +182,35 @@ class Codec:
 
 
 class _Column:
-    """An array of integers from `least` up to `limit`, in the narrowest signed type for them."""
+    """An array of integers from `least` up to `limit`, in the narrowest signed type for them.
+
+    Feedback repeats the last view and the last reply, so the latest array is kept in both forms.
+    """
 
     def __init__(self, name: str, limit: int, least: int = 0) -> None:
         self._name, self._limit, self._least = name, limit, least
         self._width = integer_width(limit)
         self._type = np.dtype(f"<i{self._width}")
+        self._values, self._data = np.empty(0, np.int64), b""
+        _widen(self._data, self._width, least, limit, self._values)  # Compiles, ahead of the run.
 
     def pack(self, values: Ints) -> bytes:
-        return values.astype(self._type).tobytes()
+        if values is not self._values:
+            self._values, self._data = values, values.astype(self._type).tobytes()
+        return self._data
 
     def unpack(self, data: bytes | None, count: int) -> Ints:
         if data is None or len(data) != count * self._width:
             due = count * self._width
             raise ProtocolError(f"{len(data or b'')} bytes of {self._name}s, where {due} are due")
-        values = np.empty(count, np.int64)
-        if not _widen(data, self._width, self._least, self._limit, values):
-            wrong = values[(values < self._least) | (values >= self._limit)][0]
-            raise ProtocolError(f"{self._name} {wrong}, which is outside 0 to {self._limit - 1}")
-        return values
+        if data != self._data:
+            values = np.empty(count, np.int64)
+            if not _widen(data, self._width, self._least, self._limit, values):
+                wrong = values[(values < self._least) | (values >= self._limit)][0]
+                last = self._limit - 1
+                raise ProtocolError(f"{self._name} {wrong}, which is outside 0 to {last}")
+            self._values, self._data = values, data
+        return self._values
 
 
 @kernel

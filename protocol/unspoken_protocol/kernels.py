@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
 from platformdirs import user_cache_dir
 
@@ -25,19 +26,28 @@ _fingerprints: dict[str, str] = {}
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code between runs."""
+    compiled: Any = numba.njit(**_OPTIONS)(function)
     users_choice = _config.CACHE_DIR
     root = Path(users_choice or user_cache_dir("unspoken"))
     _config.CACHE_DIR = str(root / _fingerprint(function))
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        compiled._cache = _QuickCache(function)
     finally:
         _config.CACHE_DIR = users_choice
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
     """Compile a function that kernels call, into each of them."""
     _fingerprint(function)
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+class _QuickCache(FunctionCache):
+    """Loads machine code without readying the compiler, which takes each process 0.3 s."""
+
+    def load_overload(self: Any, sig: Any, target_context: Any) -> Any:
+        return self._load_overload(sig, target_context)
 
 
 def _fingerprint(function: Callable[..., Any]) -> str:
