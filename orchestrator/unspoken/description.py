@@ -3,6 +3,7 @@
 import platform
 import secrets
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -64,9 +65,15 @@ def describe(cast: Cast, mode: Mode, record: bool) -> Description:
         resumable=resumable,
         notes=tuple(notes),
         inputs=cast.source.inputs(),
-        versions={"python": platform.python_version()}
-        | {package: version(package) for package in ("unspoken", "numpy", "numba", "pyzmq")},
+        versions=installed_versions(),
     )
+
+
+@cache
+def installed_versions() -> dict[str, str]:
+    """Of what a result may depend on. Looking them up takes longer than a small run does."""
+    packages = ("unspoken", "numpy", "numba", "pyzmq")
+    return {"python": platform.python_version()} | {name: version(name) for name in packages}
 
 
 def storable(table: Table) -> Table:

@@ -13,8 +13,7 @@ from unspoken.supervisor import Role, Supervisor
 from unspoken.teams import catalogue_of
 from unspoken_environment.outcome import Outcome
 from unspoken_environment.plan import EnvironmentTicket
-from unspoken_protocol.files import replacing
-from unspoken_protocol.tickets import AgentTicket, Endpoint, encode_ticket
+from unspoken_protocol.tickets import AgentTicket, Endpoint, encode_ticket, write_ticket
 
 if TYPE_CHECKING:
     from unspoken_environment.run import Watcher
@@ -27,10 +26,32 @@ def package_of(seat: str) -> str:
     return "unspoken_leader" if seat == "leader" else "unspoken_follower"
 
 
+def play(
+    cast: Cast, description: Description, folder: Folder | None, watcher: "Watcher"
+) -> Outcome:
+    """Play in the description's mode, from the folder's last checkpoint if there is one.
+
+    The outcome is left in the folder however the run ends, if the environment lives to write it.
+    With no folder, nothing is kept.
+    """
+    if folder is None:
+        if description.mode != "in-process":
+            with tempfile.TemporaryDirectory(prefix="unspoken-") as scratch:
+                return play(cast, description, Folder(Path(scratch)), watcher)
+        outcomes: list[Outcome] = []
+        play_in_process(cast, description, None, watcher, outcomes.append)
+        return outcomes[0]
+    file = folder.outcome_file
+    if description.mode == "in-process":
+        play_in_process(cast, description, folder, watcher, lambda outcome: outcome.write(file))
+    else:
+        play_in_processes(cast, description, folder, watcher)
+    return Outcome.read(file)
+
+
 def play_in_processes(
     cast: Cast, description: Description, folder: Folder, watcher: "Watcher"
 ) -> None:
-    """Leave the outcome in the folder, even after a failure, if the environment lived to write it."""
     short = len(tempfile.gettempdir().encode()) <= LONGEST_SOCKET_FOLDER
     with tempfile.TemporaryDirectory(prefix="unspoken-", dir=None if short else "/tmp") as private:
         environment, agents = _tickets(cast, description, folder, f"ipc://{private}")
@@ -80,14 +101,5 @@ def _tickets(
     if folder and record:
         write_ticket(folder.record, "environment", environment)
         for ticket in agents:
-            stored = replace(ticket, learner=replace(ticket.learner, pickled=None))
-            write_ticket(folder.record, ticket.briefing.seat, stored)
+            write_ticket(folder.record, ticket.briefing.seat, ticket)
     return environment, agents
-
-
-def write_ticket(folder: Path, role: str, ticket: EnvironmentTicket | AgentTicket) -> Path:
-    """Write a ticket that only its owner can read."""
-    path = folder / f"{role}.ticket"
-    with replacing(path, mode=0o600) as file:
-        file.write(encode_ticket(ticket) + b"\n")
-    return path

@@ -1,6 +1,6 @@
 """Estimates the memory that a run needs, so that one which cannot fit is refused at once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,13 +15,14 @@ PROCESS = 130 * 2**20
 """Python with NumPy and numba loaded."""
 USERS_LEARNER = 2000
 """A guess at one replica of a learner that we know nothing of."""
+MEMBERSHIPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def require_memory(plan: Plan, learners: Sequence[LearnerChoice], processes: int) -> None:
     """Raise InputError unless this machine can hold the environment and those `learners`."""
-    needs = _needs(plan, learners)
-    total, available = sum(needs.values()) + processes * PROCESS, _available()
-    if total > available:
+    total = needed_memory(plan, learners, processes, plan.replicas)
+    if total > (available := available_memory()):
+        needs = _needs(plan, learners, plan.replicas)
         key = max(needs, key=needs.__getitem__)
         raise InputError(
             f"this run would need about {total / 2**30:,.1f} GiB of memory, and "
@@ -29,9 +30,25 @@ def require_memory(plan: Plan, learners: Sequence[LearnerChoice], processes: int
         )
 
 
-def _needs(plan: Plan, learners: Sequence[LearnerChoice]) -> dict[str, int]:
+def needed_memory(
+    plan: Plan, learners: Sequence[LearnerChoice], processes: int, replicas: int
+) -> int:
+    """Bytes, to play so many of the plan's replicas at once."""
+    return sum(_needs(plan, learners, replicas).values()) + processes * PROCESS
+
+
+def available_memory() -> int:
+    """Bytes, within the limits of a container or a batch job."""
+    limits: list[int] = [psutil.virtual_memory().available]
+    for file in _limit_files():
+        with suppress(OSError, ValueError):  # It is not there, or says "max".
+            limits.append(int(file.read_text()))
+    return min(limits)
+
+
+def _needs(plan: Plan, learners: Sequence[LearnerChoice], replicas: int) -> dict[str, int]:
     """Bytes, by the key that would lower them. Twice the environment's state allows for a copy."""
-    problem, replicas = plan.problem, plan.replicas
+    problem = plan.problem
     choices = sum(map(problem.joint_actions, problem.branches))
     per_replica = 16 * choices * problem.is_bandit
     delays = replay = 0
@@ -44,6 +61,7 @@ def _needs(plan: Plan, learners: Sequence[LearnerChoice]) -> dict[str, int]:
         held = briefing.max_delay * problem.horizon * replicas
         delays += 2 * held * (36 + 4 * len(seat.sees))
         replay += min(plan.checkpoint_every, plan.episodes) * problem.horizon * briefing.step_bytes
+    replay = replay * replicas // plan.replicas
     cells = problem.horizon * problem.states * choices
     model = 120 * sum(len(model.probability) for model in problem.models)
     size = "the problem's size or horizon"
@@ -57,8 +75,13 @@ def _needs(plan: Plan, learners: Sequence[LearnerChoice]) -> dict[str, int]:
     return needs
 
 
-def _available() -> int:
-    available: int = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):  # A container's limit, where there is one.
-        available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return available
+def _limit_files() -> Iterator[Path]:
+    """Those of this process's control groups, in either version, and of every group above them."""
+    for line in MEMBERSHIPS.read_text().splitlines() if MEMBERSHIPS.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        group = Path(path.lstrip("/"))
+        for folder in (group, *group.parents):
+            if not controllers:
+                yield GROUPS / folder / "memory.max"
+            elif "memory" in controllers.split(","):
+                yield GROUPS / "memory" / folder / "memory.limit_in_bytes"

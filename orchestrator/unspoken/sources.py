@@ -4,7 +4,7 @@ import hashlib
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -33,14 +33,19 @@ class Source:
     table: Table
     origin: str
     """What to call it in an error."""
+    base: Path = field(default_factory=Path.cwd)
+    """Where its paths start."""
 
-    def overridden(self, settings: Mapping[str, Any]) -> "Source":
-        """Set dotted keys. A table is merged into the one there. Paths start at the working folder."""
+    def overridden(self, settings: Mapping[str, Any], base: Path | None = None) -> "Source":
+        """Set dotted keys. A table is merged into the one there.
+
+        Paths start at `base`, or else at the working folder.
+        """
         table = self.table
         for dotted, value in settings.items():
             for key in reversed(dotted.split(".")):
                 value = {key: value}
-            table = _merged(table, _anchored(value, Path.cwd()))
+            table = _merged(table, _anchored(value, base or Path.cwd()))
         return replace(self, table=table)
 
     def with_arrays_in(self, folder: Path) -> "Source":
@@ -60,14 +65,7 @@ class Source:
 
     def inputs(self) -> dict[str, str]:
         """The SHA-256 of each data file and each file of code that the scenario names."""
-        digests = {}
-        for _, _, path in file_places(self.table):
-            try:
-                with path.open("rb") as file:
-                    digests[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
-            except OSError as error:
-                raise InputError(f"cannot read {path}: {error.strerror}") from None
-        return digests
+        return {str(path): file_digest(path) for _, _, path in file_places(self.table)}
 
 
 def open_source(given: Given) -> Source:
@@ -89,10 +87,19 @@ def open_source(given: Given) -> Source:
         if text is None:
             raise ValueError("it is not text")
         table = tomllib.loads(str(text))
+    base = path.absolute().parent
     try:
-        return Source(path.stem, _anchored(table, path.absolute().parent), str(path))
+        return Source(path.stem, _anchored(table, base), str(path), base)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def file_digest(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
 def parse_value(text: str) -> Any:
