@@ -42,7 +42,7 @@ services:
       UNSPOKEN_OPTIONS: ${UNSPOKEN_OPTIONS:-}
     volumes:
       - { type: bind, source: "${UNSPOKEN_FILES:-.}", target: /files, read_only: true }
-      - ./docker-compose.yml:/host/owned-by-the-user:ro
+      - ./docker-compose.yml:/host/docker-compose.yml:ro
       - ./runs:/host/runs
       - environment:/roles/environment
       - leader:/roles/leader

@@ -23,9 +23,10 @@ def host(
     keep: Callable[[Outcome], None],
 ) -> None:
     """Run to the end. However it ends, `keep` gets the outcome before the agents are let go."""
-    with closing(Listener(ticket.endpoints, LARGEST_FRAME + 4 * ticket.plan.replicas)) as listener:
+    largest, ticking = LARGEST_FRAME + 4 * ticket.plan.replicas, ticket.plan.tick_ms is not None
+    with closing(Listener(ticket.endpoints, largest, first_apart=ticking)) as listener:
         run = Run(ticket, folder, record, watcher, linked=True)
-        switchboard = Switchboard(ticket, listener, run.game.tally, watcher.say, run.meet)
+        switchboard = Switchboard(ticket, listener, run.game.tally, watcher.say, run.meet, run.life)
         complete = False
         try:
             with run.kept_by(keep):

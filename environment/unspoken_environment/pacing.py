@@ -54,7 +54,7 @@ class Paced(Relay):
             actions = super().receive(seat, deadline if replaying else self._due(seat, asked_at))
             if actions is None:
                 self._journal.append({"step": step, "seat": seat})
-        if seat == 0 and self._tick and step >= self._settled_steps:
+        if seat == 0 and self._tick:  # In a replay too, or its end would show the last miss.
             self._led_at = time.perf_counter()
             self._release = self._tick_after(self._led_at + self._tick / 2)
         return actions

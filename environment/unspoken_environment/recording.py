@@ -1,36 +1,20 @@
 """Keeps what each seat was sent, and the actions taken from it, for an audit."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from unspoken_environment.agents import Agents, Relay
 from unspoken_protocol.arrays import Ints
-from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.codec import Codec
-from unspoken_protocol.errors import ProtocolError
 from unspoken_protocol.messages import Reply, Save, Step
 from unspoken_protocol.seats import Seat
 from unspoken_protocol.stateful import Stateful
-from unspoken_protocol.transcript import Transcript, read_frames
-
-_REPLY = b"\x94\xa5reply"
-"""How the frame of a Reply begins: an array of four, and its tag."""
+from unspoken_protocol.transcript import Transcript
 
 
 def transcript_file(folder: Path, seat: str) -> Path:
     return folder / f"{seat}.transcript"
-
-
-def read_transcript(path: Path, briefing: Briefing) -> Iterator[Step | Save | Reply]:
-    """Yield a seat's messages. Raise ProtocolError at a frame that holds anything besides one."""
-    codec = Codec(briefing)
-    for frame in read_frames(path):
-        decode = codec.decode_to_environment if frame.startswith(_REPLY) else codec.decode_to_agent
-        message = decode(frame)
-        if not isinstance(message, Step | Save | Reply) or codec.encode(message) != frame:
-            raise ProtocolError("bytes beyond the fields that this seat may be sent")
-        yield message
 
 
 class Recording(Stateful):

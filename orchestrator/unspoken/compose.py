@@ -2,7 +2,7 @@
 
 Each role has a volume that no other role mounts:
 
-    ticket     root's, and readable by the role
+    ticket     root's, and readable by the role; a service that this run does not need has none
     results    the environment's only: the name of this run's folder under runs/
     state/     checkpoints, and what the role has failed with
     home/      compiled kernels and fonts, which outlast a run
@@ -14,27 +14,59 @@ import shlex
 import shutil
 import sys
 import tempfile
-from contextlib import chdir
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
+import jinja2
 
 from unspoken.cli import main, options, roles
 from unspoken_protocol.errors import InputError, LearnerError, RunError
+from unspoken_protocol.files import write_text
 
 ROLE_ID = 10001
 """The user and the group that the roles run as."""
 HOST = Path("/host")
 OWN_VOLUME = Path("/role")
-VOLUMES = {role: Path("/roles", role) for role in ("environment", "leader", "follower")}
+VOLUMES = Path("/roles")
+"""Every role's volume, under the name of its service."""
+COMPOSE_FILE = HOST / "docker-compose.yml"
+_SERVICES = """\
+# Adds followers to docker-compose.yml, whose `follower` is the first.
+
+{{ anchors }}
+services:
+  tickets:
+    volumes: [{% for seat in seats %}"{{ seat }}:/roles/{{ seat }}", {% endfor %}]
+  environment:
+    networks: [{{ seats | join(", ") }}]
+{%- for seat in seats %}
+  {{ seat }}:
+    <<: *role
+    command: [play, follower]
+    networks: [{{ seat }}]
+    volumes: ["{{ seat }}:/role"]
+{%- endfor %}
+
+networks:
+{%- for seat in seats %}
+  {{ seat }}: { internal: true }
+{%- endfor %}
+
+volumes:
+{%- for seat in seats %}
+  {{ seat }}:
+{%- endfor %}
+"""
 
 
 @click.command()
 def prepare() -> None:
     """Give each role a fresh ticket, and the run a new folder."""
     try:
-        for volume in VOLUMES.values():
+        for volume in VOLUMES.iterdir():
             _lock(volume, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         print("a run is going on, so its tickets stay; `docker compose down` ends it")
@@ -47,11 +79,12 @@ def prepare() -> None:
 
 
 @click.command()
-@click.argument("role", type=click.Choice(list(VOLUMES)))
+@click.argument("role", type=click.Choice(["environment", "leader", "follower"]))
 def play(role: str) -> None:
     """Run a role's own command. Compose starts it again if it dies."""
-    from unspoken_protocol.files import write_text
-
+    if not (OWN_VOLUME / "ticket").exists():
+        print("this run has no seat for this container")
+        return
     _lock(OWN_VOLUME, fcntl.LOCK_SH)
     # Compose cannot tell a crash from a verdict, and its peers will not be there a second time.
     verdict, stumble = OWN_VOLUME / "state/verdict", OWN_VOLUME / "state/stumble"
@@ -77,7 +110,7 @@ def play(role: str) -> None:
 @options.overrides
 def _deal(settings: dict[str, Any], record: bool) -> None:
     from unspoken.casting import cast
-    from unspoken.hosts import write_tickets
+    from unspoken.hosts import cautions, write_tickets
     from unspoken.sources import open_source
 
     try:
@@ -90,17 +123,35 @@ def _deal(settings: dict[str, Any], record: bool) -> None:
             )
         raise
     seats = [seat.name for seat in ready.plan.seats]
-    if seats != ["leader", "follower"]:
+    if not all((VOLUMES / _service(seat)).exists() for seat in seats):
         raise InputError(
-            f"docker-compose.yml has one leader and one follower, and this run's seats are "
-            f"{', '.join(seats)}; use `unspoken run`, or `unspoken tickets` and a host for each"
+            f"this run has {len(seats) - 1} followers, and each needs a container; start it with\n"
+            f"    docker compose -f docker-compose.yml -f {_write_services(seats[2:])} up"
         )
+    for stale in VOLUMES.glob("*/ticket"):
+        stale.unlink()
     with tempfile.TemporaryDirectory() as scratch:
         for ticket in write_tickets(ready, "environment", 7700, None, Path(scratch), record):
-            _furnish(VOLUMES[ticket.stem], ticket)
+            _furnish(VOLUMES / _service(ticket.stem), ticket)
     results = _results_folder(ready.source.name)
-    (VOLUMES["environment"] / "results").write_text(str(results))
+    (VOLUMES / "environment/results").write_text(str(results))
+    for note in cautions(ready):
+        print(f"note: {note}")
     print(f"wrote fresh tickets; the results will be in {results}")
+
+
+def _service(role: str) -> str:
+    return "follower" if role in ("follower-1", "central") else role
+
+
+def _write_services(seats: list[str]) -> Path:
+    """Write a compose file that adds a container, a network and a volume for each seat."""
+    anchors = COMPOSE_FILE.read_text().partition("\nservices:")[0].partition("\n\n")[2]
+    with _in_runs() as (runs, owner):
+        path = runs / f"followers-{len(seats) + 1}.yml"
+        write_text(path, jinja2.Template(_SERVICES).render(anchors=anchors, seats=seats))
+        os.chown(path, owner.st_uid, owner.st_gid)
+    return path
 
 
 def _furnish(volume: Path, ticket: Path) -> None:
@@ -115,17 +166,26 @@ def _furnish(volume: Path, ticket: Path) -> None:
 
 def _results_folder(name: str) -> Path:
     """Make a folder that the project's owner owns, and only the environment may also enter."""
-    from unspoken.folder import RUNS, new_folder
+    from unspoken.folder import new_folder
 
-    owner = (HOST / "owned-by-the-user").stat()
-    with chdir(HOST):
-        if RUNS.stat().st_uid == 0:  # Docker made it.
-            os.chown(RUNS, owner.st_uid, owner.st_gid)
-        RUNS.chmod(RUNS.stat().st_mode | 0o011)
+    with _in_runs() as (_, owner):
         folder = new_folder(None, name)
         os.chown(folder, owner.st_uid, ROLE_ID)
         folder.chmod(0o770)
     return folder
+
+
+@contextmanager
+def _in_runs() -> Iterator[tuple[Path, os.stat_result]]:
+    """Work in the project's folder. Yield its `runs`, and a file's status that names its owner."""
+    from unspoken.folder import RUNS
+
+    owner = COMPOSE_FILE.stat()
+    with chdir(HOST):
+        if RUNS.stat().st_uid == 0:  # Docker made it.
+            os.chown(RUNS, owner.st_uid, owner.st_gid)
+        RUNS.chmod(RUNS.stat().st_mode | 0o011)
+        yield RUNS, owner
 
 
 def _play_environment() -> None:

@@ -2,6 +2,7 @@
 
 import signal
 import tomllib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -14,7 +15,6 @@ from unspoken import addresses
 from unspoken.casting import Cast
 from unspoken.description import Description, describe, storable
 from unspoken.folder import RUNS, Folder, new_folder
-from unspoken.launching import write_ticket
 from unspoken.memory import require_memory
 from unspoken.progress import Progress
 from unspoken.result import Result
@@ -28,7 +28,11 @@ from unspoken_protocol.tickets import (
     Keys,
     decode_ticket,
     encode_ticket,
+    write_ticket,
 )
+
+GUESSABLE_BELOW = 2**48
+"""A seat can try every smaller seed against its own key. A fresh seed has 63 bits."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,17 @@ def write_tickets(
     return [write_ticket(out, "environment", environment)] + [
         write_ticket(out, ticket.briefing.seat, ticket) for ticket in agents
     ]
+
+
+def cautions(cast: Cast) -> Iterator[str]:
+    """What the scenario itself gives away, however well the tickets are kept."""
+    if cast.breaks_silence:
+        yield "this team is a baseline that breaks the information structure"
+    if cast.source.table["seed"] < GUESSABLE_BELOW:
+        yield "an agent could guess so small a seed from its key; leave it out for a fresh one"
+    leaders, *others = (learner.source for learner in cast.learners)
+    if leaders is not None and leaders in others:
+        yield "the leader's ticket holds its whole file, and so a follower's code; use two files"
 
 
 def play_environment(

@@ -17,13 +17,19 @@ from unspoken_protocol.tickets import Endpoint, Keys
 
 SLICE = 0.1
 """The longest that any call here blocks, in seconds."""
+ROUTING_ID = b"agent"
 _MORE, _NO_WAIT = int(zmq.SNDMORE), int(zmq.DONTWAIT)
 
 
 class Listener:
     """The environment's sockets, one for each seat."""
 
-    def __init__(self, endpoints: Sequence[Endpoint], largest_frame: int) -> None:
+    def __init__(
+        self, endpoints: Sequence[Endpoint], largest_frame: int, first_apart: bool = False
+    ) -> None:
+        """With `first_apart`, the first seat is not heard while another is expected, nor the
+        reverse. Otherwise an agent could tell from a prompt answer that another is being awaited.
+        """
         self._context = zmq.Context()
         self._authenticator = None
         if any(endpoint.keys for endpoint in endpoints):
@@ -32,8 +38,7 @@ class Listener:
             self._authenticator = ThreadAuthenticator(self._context)
             self._authenticator.start()
         self._sockets: list[zmq.Socket[bytes]] = []
-        self._peers = [b""] * len(endpoints)
-        self._poller = zmq.Poller()
+        self._peers = [ROUTING_ID] * len(endpoints)  # So End reaches an agent that is yet to speak.
         self._turn = 0
         try:
             for endpoint in endpoints:
@@ -41,6 +46,9 @@ class Listener:
         except BaseException:
             self.close()
             raise
+        self._everyone = self._first = self._others = _poller(self._sockets)
+        if first_apart:
+            self._first, self._others = _poller(self._sockets[:1]), _poller(self._sockets[1:])
 
     now = staticmethod(time.perf_counter)
 
@@ -56,7 +64,8 @@ class Listener:
                 return self._read(seat)
             except zmq.Again:
                 timeout = 0
-        ready = self._poller.poll(int(1000 * min(max(timeout, 0), SLICE)))
+        poller = self._everyone if seat is None else self._others if seat else self._first
+        ready = poller.poll(int(1000 * min(max(timeout, 0), SLICE)))
         if ready:
             self._turn += 1  # So that one busy seat cannot starve the others.
             return self._read(self._sockets.index(ready[self._turn % len(ready)][0]))
@@ -90,17 +99,21 @@ class Listener:
         if endpoint.keys and self._authenticator:
             # CURVE admits everybody unless all three are set.
             domain = f"seat-{len(self._sockets)}"
-            router.curve_server, router.zap_domain, router.zap_enforce_domain = (
-                1,
-                domain.encode(),
-                1,
-            )
+            router.curve_server = 1
+            router.zap_domain = domain.encode()
+            router.zap_enforce_domain = 1
             self._authenticator.configure_curve_callback(domain, _OneKey(endpoint.keys.peer))
         try:
             router.bind(endpoint.address)
         except zmq.ZMQError as error:
             raise RunError(f"cannot listen at {endpoint.address}: {error.strerror}") from None
-        self._poller.register(router, zmq.POLLIN)
+
+
+def _poller(routers: Sequence[zmq.Socket[bytes]]) -> zmq.Poller:
+    poller = zmq.Poller()
+    for router in routers:
+        poller.register(router, zmq.POLLIN)
+    return poller
 
 
 class _OneKey:
@@ -126,7 +139,7 @@ class Dialler:
         self._monitor = self._socket.get_monitor_socket()
         try:
             _configure(self._socket, address, keys)
-            self._socket.routing_id = b"agent"
+            self._socket.routing_id = ROUTING_ID
             if keys:
                 self._socket.curve_serverkey = keys.peer.encode()
             self._socket.connect(address)

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.errors import InputError
+from unspoken_protocol.files import replacing
 from unspoken_protocol.messages import VERSION
 
 LARGEST_TICKET = 2**32
@@ -117,12 +118,45 @@ def decode_ticket(data: bytes, kind: type[Ticket], name: str) -> Ticket:
 
 
 def read_ticket(path: Path, kind: type[Ticket]) -> Ticket:
+    """Read a ticket from a file, which unlike a supervisor's pipe may not bring a pickle."""
     try:
         if path.stat().st_size > LARGEST_TICKET:
             raise InputError(f"{path} is larger than 4 GiB, the limit for a ticket")
-        return decode_ticket(path.read_bytes(), kind, str(path))
+        ticket = decode_ticket(path.read_bytes(), kind, str(path))
     except OSError as error:
         raise InputError(f"cannot read the ticket {path}: {error.strerror}") from None
+    if _without_pickle(ticket) is not ticket:
+        raise InputError(
+            f"{path} holds a pickle, and none is ever loaded from a file; "
+            "put the code in a .py file, name that in the scenario, and write new tickets"
+        )
+    return ticket
+
+
+def write_ticket(folder: Path, role: str, ticket: object) -> Path:
+    """Write a ticket that only its owner can read, and that holds no pickle."""
+    path = ticket_file(folder, role)
+    with replacing(path, mode=0o600) as file:
+        file.write(encode_ticket(_without_pickle(ticket)) + b"\n")
+    return path
+
+
+def ticket_file(folder: Path, role: str) -> Path:
+    return folder / f"{role}.ticket"
+
+
+def _without_pickle(ticket: Any) -> Any:
+    """Drop a learner or a live problem that was given in Python. Any other ticket stays itself."""
+    if isinstance(ticket, AgentTicket):
+        if ticket.learner.pickled is None:
+            return ticket
+        return replace(ticket, learner=replace(ticket.learner, pickled=None))
+    source = ticket.plan.problem.source
+    if source is None or source.settings.get("pickled") is None:
+        return ticket
+    source = replace(source, settings={**source.settings, "pickled": None})
+    plan = replace(ticket.plan, problem=replace(ticket.plan.problem, source=source))
+    return replace(ticket, plan=plan, seal="")
 
 
 class _Versioned(msgspec.Struct):

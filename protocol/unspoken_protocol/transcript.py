@@ -6,9 +6,15 @@ from pathlib import Path
 
 import msgpack
 
-from unspoken_protocol.errors import InputError
+from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.codec import Codec
+from unspoken_protocol.errors import InputError, ProtocolError, RunError
 from unspoken_protocol.files import writing
+from unspoken_protocol.messages import Reply, Save, Step
 from unspoken_protocol.stateful import Stateful
+
+_REPLY = b"\x94\xa5reply"
+"""How the frame of a Reply begins: an array of four, and its tag."""
 
 
 class Transcript(Stateful):
@@ -43,7 +49,28 @@ class Transcript(Stateful):
             file.truncate(self.length)
 
 
-def read_frames(path: Path) -> Iterator[bytes]:
+def read_messages(path: Path, briefing: Briefing, partial: bool) -> Iterator[Step | Save | Reply]:
+    """Yield a seat's recorded messages. Raise RunError at a frame that holds anything besides one.
+
+    Encoding a message again must give its frame, so no spare field or byte goes unnoticed.
+    """
+    codec, count = Codec(briefing), 0
+    try:
+        for frame in read_frames(path, partial):
+            count += 1
+            is_reply = frame.startswith(_REPLY)
+            message = (codec.decode_to_environment if is_reply else codec.decode_to_agent)(frame)
+            if not isinstance(message, Step | Save | Reply) or codec.encode(message) != frame:
+                raise ProtocolError("bytes beyond the fields that this seat may be sent")
+            yield message
+    except ProtocolError as error:
+        raise RunError(f"frame {count:,} of {path.name} has {error}") from None
+    except InputError as error:
+        raise RunError(str(error)) from None
+
+
+def read_frames(path: Path, partial: bool = False) -> Iterator[bytes]:
+    """A `partial` file may break off in the middle of a frame."""
     try:
         with path.open("rb") as file:
             unpacker = msgpack.Unpacker(file, max_buffer_size=0, max_array_len=0, max_map_len=0)
@@ -53,7 +80,7 @@ def read_frames(path: Path) -> Iterator[bytes]:
                     raise ValueError("it holds something other than frames")
                 whole = unpacker.tell()
                 yield frame
-            if whole != path.stat().st_size:
+            if whole != path.stat().st_size and not partial:
                 raise ValueError("its last frame is cut short")
     except (OSError, ValueError, msgpack.UnpackException) as error:
         raise InputError(f"{path} is missing or damaged ({error})") from error

@@ -37,11 +37,14 @@ patience = click.option(
 def tickets(scenario: str, settings: dict[str, Any], **where: Any) -> None:
     """Write one private file for each role: all that its host needs."""
     from unspoken.casting import cast
-    from unspoken.hosts import write_tickets
+    from unspoken.hosts import cautions, write_tickets
     from unspoken.sources import open_source
 
-    for path in write_tickets(cast(open_source(scenario).overridden(settings)), **where):
+    ready = cast(open_source(scenario).overridden(settings))
+    for path in write_tickets(ready, **where):
         print(path)
+    for note in (*ready.notes, *cautions(ready)):
+        print(f"note: {note}", file=sys.stderr)
 
 
 @click.command()
@@ -98,8 +101,6 @@ def _take_seat(role: str, ticket_file: Path, state: Path | None, patience: float
     seat = ticket.briefing.seat
     if (seat == "leader") != (role == "leader"):
         raise InputError(f"{ticket_file} is the {seat}'s ticket, not a {role}'s")
-    if ticket.learner.pickled is not None:
-        raise InputError(f"{ticket_file} holds a pickle, and none is ever loaded from a file")
 
     def say(text: str) -> None:
         print(f"{seat}: {text}", file=sys.stderr, flush=True)

@@ -1,0 +1,122 @@
+"""Plays the environment again with the recorded actions, and compares every message it sends."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import fields, replace
+
+import numpy as np
+
+from unspoken.audit.record import CannotCheckError, Record, Unwatched
+from unspoken_environment.agents import Agents
+from unspoken_environment.outcome import Outcome
+from unspoken_environment.plan import EnvironmentTicket
+from unspoken_environment.run import Run
+from unspoken_protocol.arrays import Ints
+from unspoken_protocol.codec import Codec
+from unspoken_protocol.errors import RunError
+from unspoken_protocol.messages import Reply, Save, Step
+from unspoken_protocol.seats import Seat
+
+
+def rerun_environment(record: Record) -> str:
+    """A leak that hides in an allowed field, such as a reward's last bit, differs here."""
+    linked = record.description.mode != "in-process"
+    agents = _Transcribed(record, may_be_late=linked and record.ticket.plan.paced)
+    run = Run(_unpaced(record.ticket), None, None, Unwatched(), linked)
+    with suppress(_RecordEndsError):
+        run.play(agents)
+        agents.require_no_more()
+    found = f"{agents.compared:,} messages, byte for byte"
+    if agents.late:
+        found += f"; {agents.late:,} answers were late, and the fallback played"
+    if record.description.partial:
+        return f"{found}, as far as this partial run's record goes"
+    stored = Outcome.read(record.folder.outcome_file).digests
+    if not np.array_equal(stored, run.outcome().digests):
+        raise RunError("the digests in results.npz are not those of the recorded run")
+    return f"{found}, and the results' digests"
+
+
+def _unpaced(ticket: EnvironmentTicket) -> EnvironmentTicket:
+    """The transcripts say who was late, so no clock is needed."""
+    if ticket.plan.problem.source:
+        raise CannotCheckError(
+            "the problem's own code gave the rewards and states, which cannot be drawn again"
+        )
+    seats = tuple(replace(seat, deadline_ms=None) for seat in ticket.plan.seats)
+    return replace(ticket, plan=replace(ticket.plan, seats=seats, tick_ms=None), seal="")
+
+
+class _RecordEndsError(Exception):
+    """A partial run's transcript has no more."""
+
+
+class _Transcribed(Agents):
+    """Agents that do what their transcripts say, and expect what their transcripts say."""
+
+    def __init__(self, record: Record, may_be_late: bool) -> None:
+        self._seats = record.ticket.plan.seats
+        self._partial, self._may_be_late = record.description.partial, may_be_late
+        self._codecs = [Codec(seat.briefing) for seat in self._seats]
+        self._unread = [record.messages(seat) for seat in self._seats]
+        self._next = [next(messages, None) for messages in self._unread]
+        self._sent = [0] * len(self._seats)
+        self.compared = self.late = 0
+
+    def start(self, episode: int, numbers: list[int]) -> None:
+        """A transcript has no Start: however often a run was wound back, it reads as one."""
+
+    def send(self, seat: int, message: Step | Save) -> None:
+        recorded, encode = self._peek(seat), self._codecs[seat].encode
+        if encode(recorded) != encode(message):
+            raise RunError(_discrepancy(self._seats[seat], recorded, message))
+        self._advance(seat)
+        self._sent[seat] = message.number
+        self.compared += 1
+
+    def receive(self, seat: int, deadline: float = math.inf) -> Ints | None:
+        reply, asked = self._peek(seat), self._sent[seat]
+        if self._may_be_late and not isinstance(reply, Reply):
+            self.late += 1
+            return None
+        match reply:
+            case Reply(number=number, session=0, actions=np.ndarray()) if number == asked:
+                self._advance(seat)
+                return reply.actions
+        raise RunError(f"the {self._seats[seat].name} has no reply to message {asked:,}")
+
+    def require_no_more(self) -> None:
+        for seat, left in zip(self._seats, self._next, strict=True):
+            if left is not None:
+                raise RunError(f"the {seat.name}'s transcript goes on after the run's end")
+
+    def _peek(self, seat: int) -> Step | Save | Reply:
+        if (message := self._next[seat]) is not None:
+            return message
+        if self._partial:
+            raise _RecordEndsError
+        name, sent = self._seats[seat].name, self._sent[seat]
+        raise RunError(f"the {name}'s transcript stops at message {sent:,}, before the run does")
+
+    def _advance(self, seat: int) -> None:
+        self._next[seat] = next(self._unread[seat], None)
+
+
+def _discrepancy(seat: Seat, recorded: Step | Save | Reply, due: Step | Save) -> str:
+    differing = " and ".join(_differing_fields(recorded, due)) or "its kind or number"
+    return (
+        f"message {due.number:,} to the {seat.name} is not what the rules send after the "
+        f"recorded actions: it differs in {differing}"
+    )
+
+
+def _differing_fields(recorded: Step | Save | Reply, due: Step | Save) -> Iterator[str]:
+    for part in ("feedback", "view"):
+        found, proper = getattr(recorded, part, None), getattr(due, part, None)
+        if found is not None and proper is not None:
+            for field in fields(proper):
+                if not np.array_equal(getattr(found, field.name), getattr(proper, field.name)):
+                    yield f"{part}.{field.name}"
+        elif found is not proper:
+            yield part

@@ -1,0 +1,41 @@
+"""`unspoken audit`."""
+
+import json
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from unspoken.cli import options
+from unspoken_protocol.errors import RunError
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=options.PATH)
+@click.option("--no-replay", is_flag=True, help="Run none of the learners' code.")
+@options.as_json
+def audit(folder: Path, no_replay: bool, as_json: bool) -> None:
+    """Check a run that was made with --record for leaks.
+
+    This runs the learners that the folder's tickets name, as the run did. If you do not trust
+    whoever made the folder, pass --no-replay.
+    """
+    from unspoken.audit import audit as findings_of
+
+    findings = []
+    for finding in findings_of(folder, replay=not no_replay):
+        findings.append(finding)
+        if not as_json:
+            line = f"{finding.verdict:<8}{finding.check:<10}{finding.role:<12} {finding.detail}"
+            print("".join(c if c.isprintable() else " " for c in line), flush=True)
+    counts = Counter(finding.verdict for finding in findings)
+    failed, skipped = counts["failed"], counts["skipped"]
+    if as_json:
+        listed = list(map(asdict, findings))
+        print(json.dumps({"passed": not failed, "complete": not skipped, "findings": listed}))
+    elif not failed:
+        gap = f", but {skipped} of the {len(findings)} checks could not be made" if skipped else ""
+        print(f"the audit found no leak{gap}")
+    if failed:
+        raise RunError(f"the audit failed {failed} of its {len(findings)} checks")

@@ -1,0 +1,41 @@
+"""An agent's process in an audit. The argument is its transcript.
+
+It stands outside `unspoken.audit`, so as to load nothing of the environment or of another seat.
+"""
+
+import importlib
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from unspoken_learning.agent import Agent
+from unspoken_protocol.child import Supervisor
+from unspoken_protocol.errors import RunError
+from unspoken_protocol.messages import Reply, Start
+from unspoken_protocol.tickets import AgentTicket
+from unspoken_protocol.transcript import read_messages
+
+
+def replay(ticket: AgentTicket) -> None:
+    """Raise RunError at the first recorded reply that the agent does not give again."""
+    role = "leader" if ticket.briefing.seat == "leader" else "follower"
+    catalogue = importlib.import_module(f"unspoken_{role}").CATALOGUE
+    agent = Agent(ticket, catalogue, None, lambda _: None)
+    actions = agent.apply(Start(0, 1, 0))
+    for message in read_messages(Path(sys.argv[1]), ticket.briefing, "--partial" in sys.argv):
+        if not isinstance(message, Reply):
+            actions = agent.apply(message)
+        elif actions is None or message.actions is None:
+            raise RunError(f"the reply to message {message.number:,} answers no view")
+        elif len(differing := np.flatnonzero(actions != message.actions)):
+            replica = differing[0]
+            raise RunError(
+                f"at message {message.number:,}, replica {replica} played "
+                f"{message.actions[replica]} in the run and {actions[replica]} in the replay: "
+                "its ticket and its messages do not explain what it did"
+            )
+
+
+if __name__ == "__main__":
+    Supervisor().serve(AgentTicket, replay)
