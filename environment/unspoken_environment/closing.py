@@ -44,6 +44,8 @@ def close_account(
         seats=problem.seats,
         branches=problem.branches,
         state_labels=problem.state_labels or tuple(map(str, range(problem.states))),
+        end_state=problem.end_state,
+        moves=problem.moves,
         horizon=problem.horizon,
         minimise=problem.minimise,
         optimal_value=None if solution is None else sign * solution.value,

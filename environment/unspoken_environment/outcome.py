@@ -25,13 +25,16 @@ class Facts:
     branches: tuple[tuple[int, ...], ...]
     """The levels of each branch. A *choice* numbers the branches' joint actions, end to end."""
     state_labels: tuple[str, ...]
+    end_state: int | None = None
+    moves: tuple[str, ...] | None = None
+    """These two are as in `Problem`."""
     horizon: int
     minimise: bool
     """`optimal_value`, `means` and the series `reward` are costs. Regret is the excess cost."""
     optimal_value: float | None
     """Per episode. None if no model is known."""
     series: tuple[str, ...]
-    """`reward`; with a model also `regret`, each seat's part of it, and perhaps `follower_regret`."""
+    """`reward`; with a model also `regret`, each seat's part, and perhaps `follower_regret`."""
 
     episodes: int
     """How many are complete."""

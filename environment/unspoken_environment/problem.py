@@ -64,13 +64,30 @@ class Model:
 
 
 @dataclass(frozen=True)
+class Code:
+    """A user's function or class, with all that another process needs to call it."""
+
+    target: str
+    """`file.py:name`, or `module:name`, which must be importable there."""
+    options: dict[str, Any]
+    """Its keyword arguments, as JSON values."""
+    text: str | None = None
+    """Of `file.py`."""
+    pickled: bytes | None = None
+    """What was given in Python. It goes from a supervisor to its own child, and into no file."""
+
+
+@dataclass(frozen=True)
 class Source:
     """Code that gives rewards when no model is known. It runs in the environment's process."""
 
     target: str
-    """`module:Class` of an `unspoken_environment.world.World`, built as `Class(setup)`."""
+    """`module:Class` of an `unspoken_environment.world.World`, built as `Class(setup, self)`."""
     settings: dict[str, Any]
     """What that class needs, as JSON values."""
+    code: Code
+    stationary: bool = True
+    """The code behaves alike at every stage."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,15 +97,19 @@ class Problem:
     levels: tuple[Level, ...]
     """The leader's first."""
     models: tuple[Model, ...] = ()
-    """One over all levels; in a star, one for each follower, over the leader's level and its own."""
+    """One over all levels; in a star, one for each follower, over its level and the leader's."""
     source: Source | None = None
-    """Takes the place of the models in a live problem."""
+    """Takes the place of the models where none is known."""
     star: bool = False
 
     horizon: int = 1
     start: Floats = field(default_factory=lambda: np.ones(1))
     """`[state]`: the probability that an episode starts there."""
     state_labels: tuple[str, ...] | None = None
+    end_state: int | None = None
+    """Where an episode that has ended early waits for the horizon, at a reward of zero."""
+    moves: tuple[str, ...] | None = None
+    """`[joint action]`: its name, where the levels are factors of one action."""
 
     range: tuple[float, float] = (0.0, 1.0)
     noise: Noise = "bernoulli"
@@ -121,6 +142,12 @@ class Problem:
     @property
     def is_bandit(self) -> bool:
         return self.states == 1 and self.horizon == 1
+
+    @property
+    def stationary(self) -> bool:
+        if self.source:
+            return self.source.stationary
+        return all(model.stages == 1 for model in self.models)
 
     @property
     def general_sum(self) -> bool:

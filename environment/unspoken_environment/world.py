@@ -16,6 +16,8 @@ class Setup:
     plan: Plan
     folder: Path | None
     """Where to keep what must outlast a crash. None if the run keeps no state."""
+    run: str = ""
+    """The run's name, which tells its files there from those of others."""
 
     def streams(self, purpose: str) -> Streams:
         """Return one stream for each replica, independent of those for any other purpose."""
@@ -41,9 +43,15 @@ class World(Stateful, ABC):
         """How many steps from the run's start already have outcomes that cannot be drawn again."""
         return 0
 
+    def close(self) -> None:
+        """Let go of whatever a user's code holds, however the run has ended."""
+
 
 def open_world(setup: Setup) -> World:
-    source = setup.plan.problem.source
-    target = source.target if source else "unspoken_environment.simulation:Simulation"
-    world: World = pkgutil.resolve_name(target)(setup)
+    # By name, since those modules import this one, and one of them needs Gymnasium.
+    world: World
+    if source := setup.plan.problem.source:
+        world = pkgutil.resolve_name(source.target)(setup, source)
+    else:
+        world = pkgutil.resolve_name("unspoken_environment.simulation:Simulation")(setup)
     return world

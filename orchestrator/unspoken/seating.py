@@ -22,7 +22,7 @@ def lay_out(problem: Problem, scenario: Scenario, replicas: int, central: bool) 
         episodes=scenario.episodes,
         replicas=replicas,
         first_replica=scenario.first_replica,
-        stationary=all(model.stages == 1 for model in problem.models),
+        stationary=problem.stationary,
         shared_objective=not problem.general_sum,
         range=problem.range,
     )
@@ -84,7 +84,7 @@ def _with_feedback(seat: Seat, problem: Problem, feedback: Feedback) -> Seat:
     noise, sigma = problem.noise, problem.sigma
     if feedback.noise or feedback.sigma:
         if problem.source:
-            raise InputError("feedback.noise: a live problem's rewards arrive as they are")
+            raise InputError("feedback.noise: rewards that come from code arrive as they are")
         noise, sigma = feedback.noise or "gaussian", feedback.sigma or 0.0
     # What the agent is told of the noise describes the rewards as they reach it.
     averaged = len(seat.branches)

@@ -9,7 +9,9 @@ from unspoken.problems.generated.needle import Needle
 from unspoken.problems.generated.organisation import Organisation
 from unspoken.problems.generated.radio import Radio, RadioMdp
 from unspoken.problems.generated.random import RandomMdp, RandomStar, RandomTable
+from unspoken.problems.gym import Gym
 from unspoken.problems.kind import Kind
+from unspoken.problems.live import Live
 from unspoken.problems.mdp import Mdp
 from unspoken.problems.samples import Samples
 from unspoken.problems.star import Star
@@ -22,6 +24,8 @@ KINDS: dict[str, type[Kind]] = {
     "mdp": Mdp,
     "samples": Samples,
     "star": Star,
+    "gym": Gym,
+    "live": Live,
     "needle": Needle,
     "random-table": RandomTable,
     "random-star": RandomStar,

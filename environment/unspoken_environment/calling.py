@@ -1,0 +1,93 @@
+"""Calls a user's code from a world: loads it, checks its rewards, and reports its failures."""
+
+import math
+import reprlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from unspoken_environment.plan import Plan
+from unspoken_environment.problem import Code, Problem
+from unspoken_protocol.errors import InputError, RunError
+from unspoken_protocol.seeds import derive_key
+from unspoken_protocol.user_code import import_target, unpack_code, users_traceback
+
+FAILURES = (Exception, SystemExit)
+
+
+class BadAnswerError(Exception):
+    """The code returned something that cannot be used. The message follows the word "returned"."""
+
+
+def load(code: Code) -> tuple[Any, dict[str, Any]]:
+    """Return the function or class, and its keyword arguments."""
+    if code.pickled is not None:
+        return unpack_code(code.pickled)
+    return import_target(code.target, code.text), code.options
+
+
+@contextmanager
+def starting(name: str) -> Iterator[None]:
+    """Code that fails before the first step is bad input."""
+    try:
+        yield
+    except InputError:
+        raise
+    except FAILURES as error:
+        raise InputError(f"environment: {name} cannot start:\n{_traceback(error)}") from None
+
+
+def close_all(things: Iterable[Any], name: str) -> None:
+    """Call each `close` that there is, even if one fails."""
+    try:
+        with ExitStack() as stack:
+            for thing in things:
+                if hasattr(thing, "close"):
+                    stack.callback(thing.close)
+    except FAILURES as error:
+        raise RunError(f"{name} failed to close:\n{_traceback(error)}") from None
+
+
+def step_name(problem: Problem, episode: int, stage: int, replica: int) -> str:
+    return f"episode {episode}{f', stage {stage}' * (problem.horizon > 1)}, replica {replica}"
+
+
+def failure(error: BaseException, name: str, step: str) -> RunError:
+    if isinstance(error, BadAnswerError):
+        return RunError(f"at {step}, {name} returned {error}")
+    return RunError(f"at {step}, {name} failed:\n{_traceback(error)}")
+
+
+def checked_reward(problem: Problem, answer: Any) -> float:
+    """Return a number within the range, in the user's sign, or raise BadAnswerError."""
+    try:
+        value = math.nan if isinstance(answer, str | bytes) else float(answer)
+    except (TypeError, ValueError, OverflowError):
+        value = math.nan
+    if math.isnan(value):
+        raise BadAnswerError(f"{reprlib.repr(answer)} as the reward, which is not a number")
+    low, high = problem.range
+    if problem.minimise:
+        low, high = 0.0 - high, 0.0 - low
+    if not low <= value <= high:
+        raise BadAnswerError(
+            f"the reward {value}, which is outside environment.range, [{low:.15g}, {high:.15g}]"
+        )
+    return value
+
+
+def score(problem: Problem, reward: float) -> float:
+    low, high = problem.range
+    return ((-reward if problem.minimise else reward) - low) / (high - low)
+
+
+def seed_of(plan: Plan, replica: int, episode: int, stage: int = 0) -> int:
+    """A seed for one step, so that no generator inside the user's code has to be saved."""
+    return int(derive_key(plan.key, f"code/{replica}/{episode}/{stage}")[:15], 16)
+
+
+def _traceback(error: BaseException) -> str:
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__name__") in (__name__, "contextlib"):
+        frames = frames.tb_next
+    return users_traceback(error.with_traceback(frames))

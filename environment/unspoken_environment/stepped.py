@@ -1,0 +1,70 @@
+"""Steps a Gymnasium environment for real: one instance for each replica."""
+
+import reprlib
+from typing import Any
+
+import numpy as np
+
+from unspoken_environment import calling, spaces
+from unspoken_environment.problem import Source
+from unspoken_environment.world import Setup, World
+from unspoken_protocol.arrays import Floats, Ints
+
+
+class Stepped(World):
+    """Every episode is reset with a seed of its own, so a checkpoint needs nothing from here."""
+
+    def __init__(self, setup: Setup, source: Source) -> None:
+        self._plan, self._problem = setup.plan, setup.plan.problem
+        self._name = source.settings["name"]
+        with calling.starting(self._name):
+            make, options = calling.load(source.code)
+            self._envs = [make(**options) for _ in range(setup.plan.replicas)]
+        self._actions = self._envs[0].action_space
+        actions = spaces.members(self._actions)
+        self._moves = [actions[move] for move in source.settings["moves"]]
+        states = spaces.members(self._envs[0].observation_space)
+        self._states = {member: number for number, member in enumerate(states)}
+        self._end = self._problem.states - 1
+
+    def reset(self, episode: int) -> Ints:
+        state = np.empty(len(self._envs), np.int64)
+        for row, env in enumerate(self._envs):
+            replica = self._plan.first_replica + row
+            try:
+                observation, _ = env.reset(seed=calling.seed_of(self._plan, replica, episode))
+                state[row] = self._number(observation)
+            except calling.FAILURES as error:
+                step = f"the reset for episode {episode}, replica {replica}"
+                raise calling.failure(error, self._name, step) from None
+        return state
+
+    def step(
+        self, episode: int, stage: int, state: Ints, joint: list[Ints]
+    ) -> tuple[list[Floats], Ints]:
+        problem = self._problem
+        scores = np.full(len(state), calling.score(problem, 0.0))
+        next_state = np.full_like(state, self._end)
+        for row in np.flatnonzero(state != self._end).tolist():
+            move = spaces.native(self._actions, self._moves[joint[0][row]])
+            try:
+                observation, reward, terminated, truncated, _ = self._envs[row].step(move)
+                scores[row] = calling.score(problem, calling.checked_reward(problem, reward))
+                # A time limit at the horizon is no property of the state, so it is not taught.
+                if not (terminated or (truncated and stage + 1 < problem.horizon)):
+                    next_state[row] = self._number(observation)
+            except calling.FAILURES as error:
+                step = calling.step_name(problem, episode, stage, self._plan.first_replica + row)
+                raise calling.failure(error, self._name, f"{step}, action {move}") from None
+        return [scores] * len(self._plan.seats), next_state
+
+    def close(self) -> None:
+        calling.close_all(self._envs, self._name)
+
+    def _number(self, observation: Any) -> int:
+        try:
+            return self._states[spaces.key(observation)]
+        except (KeyError, TypeError, ValueError):
+            raise calling.BadAnswerError(
+                f"the observation {reprlib.repr(observation)}, which is not in its space"
+            ) from None
