@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from unspoken_learning.actions import BadActionError
 from unspoken_learning.catalogue import Catalogue
 from unspoken_learning.contract import BatchLearner
 from unspoken_learning.loading import load_learner
-from unspoken_learning.replayed import Replayed, can_replay
+from unspoken_learning.replayed import LONGEST_REPLAY, Replay, can_replay
 from unspoken_protocol.arrays import Ints
 from unspoken_protocol.checkpoints import Checkpoints
 from unspoken_protocol.errors import InputError, LearnerError, RunError
@@ -28,74 +29,82 @@ class Agent:
     ) -> None:
         self._briefing, self._crashes = ticket.briefing, ticket.crashes
         self._say = say
-        self._name = f"the {ticket.briefing.seat} ({ticket.learner.algorithm})"
+        self._name = f"the {ticket.briefing.seat} ({Path(ticket.learner.algorithm).name})"
         with self._blamed("could not be loaded", InputError):
             self._maker = load_learner(ticket.learner, catalogue, ticket.briefing)
         self._checkpoints = folder and Checkpoints(folder, ticket.run, ticket.briefing.seat)
-        if folder and not (self._maker.saves_itself or can_replay(ticket.briefing)):
+        self._recoverable = self._maker.saves_itself or can_replay(ticket.briefing)
+        if folder and not self._recoverable:
             say(
-                f"{self._name} cannot be recovered after a crash: it does not save its state, "
-                "and the run is too long to keep for replay"
+                f"warning: {self._name} cannot be recovered after a crash, nor this run resumed: "
+                "it has no `save` and `load`, and its messages would take more than "
+                f"{LONGEST_REPLAY // 2**30} GiB to keep for replay"
             )
-            self._checkpoints = None
+        self._replay: Replay | None = None
         self._learner: BatchLearner
 
     def apply(self, message: Start | Step | Save) -> Ints | None:
         """Carry out one message, and return the actions if it has a view."""
         if isinstance(message, Step):
-            return self._step(message)
+            view = message.view
+            if view is not None and view.episode in self._crashes and self._checkpoints:
+                self._checkpoints.crash_once(view.episode)
+            actions = self._step(message)
+            if self._replay is not None:
+                self._replay.keep(message, actions)
+            return actions
         if isinstance(message, Start):
             self._start(message.episode)
-        elif self._checkpoints and message.episode < self._briefing.episodes:
+        elif self._checkpoints and self._recoverable and message.episode < self._briefing.episodes:
             with self._blamed(f"could not save its state after episode {message.episode}"):
-                self._checkpoints.write(message.episode, self._learner.save())
+                self._checkpoints.write(message.episode, (self._replay or self._learner).save())
         return None
 
     def _step(self, step: Step) -> Ints | None:
         feedback, view = step.feedback, step.view
-        if view is not None and view.episode in self._crashes and self._checkpoints:
-            self._checkpoints.crash_once(view.episode)
         try:
             if feedback is not None:
                 self._learner.learn(feedback)
                 feedback = None
             return None if view is None else self._learner.act(view)
-        except (RunError, InputError):
-            raise
         except (Exception, SystemExit) as error:
             if feedback is not None:
                 place = f"learn at episode {feedback.released}, stage {feedback.stage}"
             elif view is not None:
                 place = f"act at episode {view.episode}, stage {view.stage}"
-            raise LearnerError(
-                f"{self._name} failed in {place}:\n{users_traceback(error)}"
-            ) from None
+            failed = f"{self._name} failed in {place}:"
+            if isinstance(error, BadActionError):
+                raise RunError(f"{failed} {error}") from None
+            raise LearnerError(f"{failed}\n{users_traceback(error)}") from None
 
     def _start(self, episode: int) -> None:
-        checkpoints = self._checkpoints
         with self._blamed("could not be started"):
             self._learner = self._maker.make(self._briefing)
-            if checkpoints and not self._maker.saves_itself:
-                path = checkpoints.folder / f"{self._briefing.seat}.replay"
-                self._learner = Replayed(self._learner, self._briefing, path, self._strayed)
-                if episode == 0:
-                    self._learner.transcript.rewind()
-            if episode > 0:
-                if not checkpoints:
-                    raise RunError(f"{self._name} has no checkpoint to go back to")
-                checkpoints.restore(episode, self._learner)
+        checkpoints = self._checkpoints if self._recoverable else None
+        if checkpoints and not self._maker.saves_itself:
+            path = checkpoints.folder / f"{self._briefing.seat}.replay"
+            self._replay = Replay(self._briefing, path, self._step, self._strayed)
+            if episode == 0:
+                self._replay.transcript.rewind()
+        if episode > 0:
+            if not checkpoints:
+                raise RunError(f"{self._name} cannot be recovered: it kept no checkpoint")
+            with self._blamed(f"could not load its state after episode {episode}"):
+                checkpoints.restore(episode, self._replay or self._learner)
 
     def _strayed(self) -> None:
         self._say(
-            f"{self._name} made other moves when it was replayed, so this run may differ from "
-            "one with no crash; `unspoken check` looks for the cause"
+            f"warning: {self._name} made other moves when it was replayed, so this run may differ "
+            "from one with no crash; `unspoken check` looks for the cause"
         )
 
     @contextmanager
     def _blamed(self, what: str, kind: type[Exception] = RunError) -> Iterator[None]:
         try:
             yield
-        except (RunError, InputError):
+        except InputError as error:
+            raise InputError(f"{self._name} {what}: {error}") from None
+        except RunError:
             raise
         except (Exception, SystemExit) as error:
             raise kind(f"{self._name} {what}:\n{users_traceback(error)}") from None

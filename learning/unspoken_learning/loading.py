@@ -1,15 +1,16 @@
-"""Finds the class that a ticket names. Only the seat's own process ever does this."""
+"""Finds the class that a ticket names. In a run, only the seat's own process ever does this."""
 
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from unspoken_learning.catalogue import Catalogue
 from unspoken_learning.contract import BatchLearner
-from unspoken_learning.guest import Guest, require_contract, saves_itself
+from unspoken_learning.guest import require_contract, saves_itself, seat_guest
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.messages import Feedback, View
 from unspoken_protocol.tickets import LearnerChoice
@@ -25,22 +26,26 @@ class Maker:
 
 
 def load_learner(choice: LearnerChoice, catalogue: Catalogue, briefing: Briefing) -> Maker:
-    built_in = catalogue.fit_for(briefing).get(choice.algorithm)
-    if built_in is not None and choice.pickled is None:
+    if (built_in := catalogue.fit_for(briefing).get(choice.algorithm)) is not None:
         make = partial(pkgutil.resolve_name(built_in.target), **built_in.settle(choice.settings))
-        _compile(make, replace(briefing, replicas=1))
+        spare = replace(briefing, replicas=1)
+        rehearse(make(spare), spare)  # So that no step of the run waits for numba.
         return Maker(make, saves_itself=True)
-    if choice.pickled is not None:
-        learner, settings = unpack_code(choice.pickled)
-    else:
-        learner, settings = import_target(choice.algorithm, choice.source), choice.settings
+    learner, settings = load_guest(choice)
     require_contract(learner, settings)
-    return Maker(partial(Guest, learner, settings=settings), saves_itself(learner))
+    return Maker(partial(seat_guest, learner, settings), saves_itself(learner))
 
 
-def _compile(make: Callable[[Briefing], BatchLearner], briefing: Briefing) -> None:
-    """Take a spare learner through one episode, so that no step of the run waits for numba."""
-    learner, zero = make(briefing), np.zeros(1, np.int64)
+def load_guest(choice: LearnerChoice) -> tuple[Any, dict[str, Any]]:
+    """Run a user's code, and return what it calls its learner, with the settings for that."""
+    if choice.pickled is not None:
+        return unpack_code(choice.pickled)
+    return import_target(choice.algorithm, choice.source), choice.settings
+
+
+def rehearse(learner: BatchLearner, briefing: Briefing) -> None:
+    """Take a learner of one replica through a made-up episode."""
+    zero = np.zeros(1, np.int64)
     context = briefing.allowed.any(axis=1).argmax(keepdims=True)
     earlier = (
         tuple(map(np.copy, np.unravel_index(context, briefing.above))) if briefing.above else ()

@@ -4,11 +4,11 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-from unspoken_learning.contract import BatchLearner
 from unspoken_protocol.arrays import Ints, NamedArrays
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.codec import Codec
-from unspoken_protocol.messages import Feedback, Step, View
+from unspoken_protocol.messages import Step
+from unspoken_protocol.stateful import Stateful
 from unspoken_protocol.transcript import Transcript, read_frames
 
 LONGEST_REPLAY = 2**32
@@ -19,26 +19,26 @@ def can_replay(briefing: Briefing) -> bool:
     return briefing.episodes * briefing.horizon * briefing.step_bytes <= LONGEST_REPLAY
 
 
-class Replayed(BatchLearner):
-    """Its checkpoint is a length of its transcript, which lies on the seat's own host."""
+class Replay(Stateful):
+    """Stands in for a learner's state: a length of its transcript, on the seat's own host."""
 
     def __init__(
-        self, learner: BatchLearner, briefing: Briefing, path: Path, strayed: Callable[[], None]
+        self,
+        briefing: Briefing,
+        path: Path,
+        play: Callable[[Step], Ints | None],
+        strayed: Callable[[], None],
     ) -> None:
-        """`strayed` is called if a replay does not bring back the moves that were made."""
-        self._learner, self._path, self._strayed = learner, path, strayed
+        """Loading calls `play` with every step, and `strayed` if other moves came of them."""
+        self._path, self._play, self._strayed = path, play, strayed
         self._codec = Codec(briefing)
         self.transcript = Transcript(path)
         self.moves = 0
         """A checksum of every action so far."""
 
-    def act(self, view: View) -> Ints:
-        self.transcript.append(self._codec.encode(Step(0, None, view)))
-        return self._act(view)
-
-    def learn(self, feedback: Feedback) -> None:
-        self.transcript.append(self._codec.encode(Step(0, feedback, None)))
-        self._learner.learn(feedback)
+    def keep(self, step: Step, actions: Ints | None) -> None:
+        self.transcript.append(self._codec.encode(step))
+        self._count(actions)
 
     def save(self) -> NamedArrays:
         self.transcript.flush()
@@ -48,16 +48,12 @@ class Replayed(BatchLearner):
         super().load(arrays)
         self.transcript.rewind()
         made, self.moves = self.moves, 0
-        for frame in read_frames(self._path):
-            match self._codec.decode_to_agent(frame):
-                case Step(view=View() as view):
-                    self._act(view)
-                case Step(feedback=Feedback() as feedback):
-                    self._learner.learn(feedback)
+        for step in map(self._codec.decode_to_agent, read_frames(self._path)):
+            if isinstance(step, Step):
+                self._count(self._play(step))
         if self.moves != made:
             self._strayed()
 
-    def _act(self, view: View) -> Ints:
-        actions = self._learner.act(view)
-        self.moves = zlib.crc32(actions.data, self.moves)
-        return actions
+    def _count(self, actions: Ints | None) -> None:
+        if actions is not None:
+            self.moves = zlib.crc32(actions.tobytes(), self.moves)

@@ -16,6 +16,8 @@ from typing import Any
 
 import numpy as np
 
+from unspoken_learning.actions import Referee
+from unspoken_learning.contract import BatchLearner
 from unspoken_protocol.arrays import Flags, Ints
 from unspoken_protocol.briefing import MISSED, Briefing
 from unspoken_protocol.messages import Feedback, View
@@ -23,6 +25,8 @@ from unspoken_protocol.messages import Feedback, View
 
 @dataclass(frozen=True, kw_only=True)
 class SimpleBriefing(Briefing):
+    replica: int
+    """The number of the replica that this instance serves."""
     rng: np.random.Generator
     """This replica's own stream. Draw from nothing else."""
 
@@ -58,51 +62,70 @@ class SimpleFeedback(_Situation):
     next_state: int
 
 
-class OneForEachReplica:
-    """Puts a simple-form class into the batch form."""
+class OneForEachReplica(BatchLearner):
+    """Seats a simple-form class. Arrays become lists at once: NumPy is slow item by item."""
 
     def __init__(self, learner: type, briefing: Briefing, settings: dict[str, Any]) -> None:
         facts = {field.name: getattr(briefing, field.name) for field in fields(Briefing)}
-        self._briefing = briefing
+        self._briefing, self._referee = briefing, Referee(briefing)
+        self._least, self._span = briefing.range[0], briefing.span
         self._learners = [
-            learner(SimpleBriefing(**facts, rng=rng), **deepcopy(settings))
-            for rng in briefing.generators()
+            learner(SimpleBriefing(**facts, replica=replica, rng=rng), **deepcopy(settings))
+            for replica, rng in enumerate(briefing.generators(), briefing.first_replica)
         ]
         allowed = briefing.allowed.copy()
         allowed.flags.writeable = False
         self._allowed = list(allowed)  # Each row is made once, rather than at every step.
 
-    def act(self, view: View) -> list[Any]:
-        contexts = self._briefing.context(view.earlier_actions, len(view.state))
-        views = map(
-            SimpleView,
-            repeat(view.episode),
-            repeat(view.stage),
-            view.state.tolist(),
-            self._by_replica(view.earlier_actions),
-            map(self._allowed.__getitem__, contexts.tolist()),
-        )
-        return [learner.act(seen) for learner, seen in zip(self._learners, views, strict=True)]
+    def act(self, view: View) -> Ints:
+        contexts = self._briefing.context(view.earlier_actions, len(self._learners))
+        episode, stage, allowed = view.episode, view.stage, self._allowed
+        chosen = []
+        try:
+            for learner, state, earlier, context in zip(
+                self._learners,
+                view.state.tolist(),
+                self._by_replica(view.earlier_actions),
+                contexts.tolist(),
+                strict=False,
+            ):
+                chosen.append(
+                    learner.act(SimpleView(episode, stage, state, earlier, allowed[context]))
+                )
+        except Exception as error:
+            self._name_replica(error, len(chosen))
+            raise
+        return self._referee.from_list(chosen, contexts)
 
     def learn(self, feedback: Feedback) -> None:
-        pieces = map(
-            SimpleFeedback,
-            feedback.episode.tolist(),
-            repeat(feedback.stage),
+        learners, stage, least, span = self._learners, feedback.stage, self._least, self._span
+        for replica, delay, state, earlier, action, score, next_state in zip(
+            feedback.replica.tolist(),
+            feedback.delay.tolist(),
             feedback.state.tolist(),
             self._by_replica(feedback.earlier_actions),
             feedback.action.tolist(),
-            (self._briefing.range[0] + self._briefing.span * feedback.score).tolist(),
             feedback.score.tolist(),
             feedback.next_state.tolist(),
-        )
-        for replica, piece in zip(feedback.replica.tolist(), pieces, strict=True):
-            self._learners[replica].learn(piece)
+            strict=False,
+        ):
+            episode, reward = feedback.released - delay, least + span * score
+            piece = SimpleFeedback(
+                episode, stage, state, earlier, action, reward, score, next_state
+            )
+            try:
+                learners[replica].learn(piece)
+            except Exception as error:
+                self._name_replica(error, replica)
+                raise
 
     def _by_replica(self, earlier: tuple[Ints, ...]) -> Iterable[tuple[int | None, ...]]:
         if not earlier:
             return repeat(())
-        columns = [actions.tolist() for actions in earlier]
+        columns = list(map(np.ndarray.tolist, earlier))
         if self._briefing.misses:
             columns[0] = [None if action == MISSED else action for action in columns[0]]
-        return zip(*columns, strict=True)
+        return zip(*columns, strict=False)
+
+    def _name_replica(self, error: Exception, replica: int) -> None:
+        error.add_note(f"(in replica {self._briefing.first_replica + replica})")

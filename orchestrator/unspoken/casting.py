@@ -19,6 +19,7 @@ from unspoken_protocol.errors import InputError
 from unspoken_protocol.seats import Seat
 from unspoken_protocol.seeds import derive_key
 from unspoken_protocol.tickets import AgentTicket, Endpoint, Keys, LearnerChoice
+from unspoken_protocol.user_code import require_no_import
 
 REPLICAS = 64
 CHECKPOINTS = 20
@@ -70,6 +71,7 @@ class Cast:
 
 def cast(source: Source) -> Cast:
     """Check everything that can be checked without running a user's code, or raise InputError."""
+    require_no_import()
     try:
         return _cast(source)
     except InputError as error:

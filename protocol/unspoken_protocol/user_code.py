@@ -1,13 +1,17 @@
 """Gets a user's class or function into the process that runs it, and reports its failures."""
 
 import hashlib
+import importlib
 import linecache
 import pickle
-import pkgutil
+import re
 import secrets
 import sys
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,28 +19,36 @@ from weakref import WeakValueDictionary
 
 from unspoken_protocol.errors import InputError
 
-_CALLERS = ("unspoken", "pkgutil", "importlib", "_frozen_importlib")
-"""How the names begin of the modules through which a user's code is reached."""
+_OURS = re.compile(r"unspoken(_(protocol|learning|leader|follower|environment))?(\.|$)")
+_LOADERS = re.compile(r"(importlib|_frozen_importlib\w*|cloudpickle)(\.|$)")
+_importing: ContextVar[bool] = ContextVar("importing", default=False)
 _packed_here: WeakValueDictionary[str, Any] = WeakValueDictionary()
 
 
 def import_target(target: str, source: str | None) -> Any:
     """Return what `module:name` names, or `file.py:name` given that file's text."""
     file, _, name = target.rpartition(":")
-    if (folder := str(Path(file).absolute().parent)) not in sys.path:
-        sys.path.append(folder)  # For the file's neighbours, or a module in the working folder.
-    if source is None:
-        return pkgutil.resolve_name(target)
-    # Named by content: the file's own name could hide an installed module, or an older edit.
-    digest = hashlib.sha256(source.encode()).hexdigest()
-    module = ModuleType(f"file_{digest[:8]}")
-    module.__file__ = file
-    sys.modules[module.__name__] = module
-    _remember(file, source.splitlines(keepends=True))
-    exec(compile(source, file, "exec"), vars(module))
-    if not hasattr(module, name):
-        raise ImportError(f"{file} defines no `{name}`")
-    return getattr(module, name)
+    # A module may be in the working folder, and so may a file's neighbours on another host.
+    for folder in map(str, (Path(file).absolute().parent, Path.cwd())):
+        if folder not in sys.path:
+            sys.path.append(folder)  # Last, or a user's `signal.py` would hide the real one.
+    with _user_imports():
+        module = importlib.import_module(file) if source is None else _run_file(file, source)
+    try:
+        return attrgetter(name)(module)
+    except AttributeError:
+        own = [k for k, v in vars(module).items() if getattr(v, "__module__", 0) == module.__name__]
+        hint = f"; it defines {', '.join(own)}" if own else ""
+        raise InputError(f"{file} has no `{name}`{hint}") from None
+
+
+def require_no_import() -> None:
+    """Refuse to start a run from code that is being loaded for one: that would never end."""
+    if _importing.get():
+        raise InputError(
+            "its file starts a run when it is imported; "
+            'put that call under `if __name__ == "__main__":`'
+        )
 
 
 def pack_code(code: Any, settings: dict[str, Any]) -> bytes:
@@ -65,15 +77,44 @@ def unpack_code(data: bytes) -> tuple[Any, dict[str, Any]]:
         )
     for file, lines in cells.items():
         _remember(file, lines)
-    return pickle.loads(packed), settings
+    with _user_imports():
+        return pickle.loads(packed), settings
+
+
+def is_ours(module: str) -> bool:
+    return _OURS.match(module) is not None
 
 
 def users_traceback(error: BaseException) -> str:
     """Format an exception without the frames through which we called the user's code."""
     frames = error.__traceback__
-    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith(_CALLERS):
+    while frames:
+        module = frames.tb_frame.f_globals.get("__name__", "")
+        if not (is_ours(module) or _LOADERS.match(module)):
+            break
         frames = frames.tb_next
-    return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
+    text = "".join(traceback.format_exception(type(error), error, frames)).rstrip()
+    return re.sub(r"\bfile_[0-9a-f]{8}\.", "", text)  # The user never chose that module's name.
+
+
+@contextmanager
+def _user_imports() -> Iterator[None]:
+    token = _importing.set(True)
+    try:
+        yield
+    finally:
+        _importing.reset(token)
+
+
+def _run_file(file: str, source: str) -> ModuleType:
+    """Make a new module each time, so that two seats in one process share none of its state."""
+    # Named by content: the file's own name could hide an installed module, or an older edit.
+    module = ModuleType(f"file_{hashlib.sha256(source.encode()).hexdigest()[:8]}")
+    module.__file__ = file
+    sys.modules[module.__name__] = module
+    _remember(file, source.splitlines(keepends=True))
+    exec(compile(source, file, "exec"), vars(module))
+    return module
 
 
 def _cells_of(code: Any) -> dict[str, list[str]]:

@@ -1,0 +1,8 @@
+"""`unspoken check`."""
+
+import click
+
+
+@click.command()
+def check() -> None:
+    raise NotImplementedError
