@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -69,11 +69,11 @@ class Cast:
         )
 
 
-def cast(source: Source) -> Cast:
+def cast(source: Source, build: Callable[[Table], Problem] = build_problem) -> Cast:
     """Check everything that can be checked without running a user's code, or raise InputError."""
     require_no_import()
     try:
-        return _cast(source)
+        return _cast(source, build)
     except InputError as error:
         raise InputError(f"{source.origin}: {error}") from None
 
@@ -82,10 +82,10 @@ def fresh_seed() -> int:
     return secrets.randbits(63)
 
 
-def _cast(source: Source) -> Cast:
+def _cast(source: Source, build: Callable[[Table], Problem]) -> Cast:
     scenario = check_scenario(source.table)
     team = find_team(scenario.team)
-    problem = build_problem(scenario.environment)
+    problem = build(scenario.environment)
     if len(problem.branches) > 1 and (team.central or team.leader == SHARED_SEED):
         raise InputError(f'team: "{scenario.team}" has too many joint actions to learn in a star')
     replicas = scenario.replicas or (1 if scenario.environment["kind"] == "live" else REPLICAS)
