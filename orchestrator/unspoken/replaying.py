@@ -12,7 +12,7 @@ import numpy as np
 from unspoken_learning.agent import Agent
 from unspoken_protocol.child import Supervisor
 from unspoken_protocol.errors import RunError
-from unspoken_protocol.messages import Reply, Start
+from unspoken_protocol.messages import Reply, Save, Start, Step
 from unspoken_protocol.tickets import AgentTicket
 from unspoken_protocol.transcript import read_messages
 
@@ -22,13 +22,19 @@ def replay(ticket: AgentTicket) -> None:
     role = "leader" if ticket.briefing.seat == "leader" else "follower"
     catalogue = importlib.import_module(f"unspoken_{role}").CATALOGUE
     agent = Agent(ticket, catalogue, None, lambda _: None)
-    actions = agent.apply(Start(0, 1, 0))
+    # Messages wait for a recorded reply, so a step at which the agent failed is not tried again.
+    unapplied: list[Start | Step | Save] = [Start(0, 1, 0)]
     for message in read_messages(Path(sys.argv[1]), ticket.briefing, "--partial" in sys.argv):
         if not isinstance(message, Reply):
-            actions = agent.apply(message)
-        elif actions is None or message.actions is None:
+            unapplied.append(message)
+            continue
+        actions = None
+        for waiting in unapplied:
+            actions = agent.apply(waiting)
+        unapplied.clear()
+        if actions is None or message.actions is None:
             raise RunError(f"the reply to message {message.number:,} answers no view")
-        elif len(differing := np.flatnonzero(actions != message.actions)):
+        if len(differing := np.flatnonzero(actions != message.actions)):
             replica = differing[0]
             raise RunError(
                 f"at message {message.number:,}, replica {replica} played "

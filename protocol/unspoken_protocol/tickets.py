@@ -152,9 +152,9 @@ def _without_pickle(ticket: Any) -> Any:
             return ticket
         return replace(ticket, learner=replace(ticket.learner, pickled=None))
     source = ticket.plan.problem.source
-    if source is None or source.settings.get("pickled") is None:
+    if source is None or source.code.pickled is None:
         return ticket
-    source = replace(source, settings={**source.settings, "pickled": None})
+    source = replace(source, code=replace(source.code, pickled=None))
     plan = replace(ticket.plan, problem=replace(ticket.plan.problem, source=source))
     return replace(ticket, plan=plan, seal="")
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from unspoken.audit.record import CannotCheckError, Record, Unwatched
 from unspoken_environment.agents import Agents
+from unspoken_environment.call_log import LogEndsError, from_log
 from unspoken_environment.outcome import Outcome
 from unspoken_environment.plan import EnvironmentTicket
 from unspoken_environment.run import Run
@@ -23,8 +24,9 @@ def rerun_environment(record: Record) -> str:
     """A leak that hides in an allowed field, such as a reward's last bit, differs here."""
     linked = record.description.mode != "in-process"
     agents = _Transcribed(record, may_be_late=linked and record.ticket.plan.paced)
-    run = Run(_unpaced(record.ticket), None, None, Unwatched(), linked)
-    with suppress(_RecordEndsError):
+    run = Run(_repeatable(record), None, None, Unwatched(), linked)
+    breaks = (_RecordEndsError, LogEndsError) if record.description.partial else ()
+    with suppress(*breaks):
         run.play(agents)
         agents.require_no_more()
     found = f"{agents.compared:,} messages, byte for byte"
@@ -38,14 +40,20 @@ def rerun_environment(record: Record) -> str:
     return f"{found}, and the results' digests"
 
 
-def _unpaced(ticket: EnvironmentTicket) -> EnvironmentTicket:
-    """The transcripts say who was late, so no clock is needed."""
-    if ticket.plan.problem.source:
-        raise CannotCheckError(
-            "the problem's own code gave the rewards and states, which cannot be drawn again"
-        )
+def _repeatable(record: Record) -> EnvironmentTicket:
+    """The transcripts say who was late, and a live problem's log what its code answered."""
+    ticket, problem = record.ticket, record.ticket.plan.problem
+    if problem.source:
+        logged = from_log(problem, record.folder.state("environment"), ticket.run)
+        if logged is None:
+            raise CannotCheckError(
+                "the problem's own code gave the rewards and states, and state/environment in "
+                "this folder has no log of them"
+            )
+        problem = logged
     seats = tuple(replace(seat, deadline_ms=None) for seat in ticket.plan.seats)
-    return replace(ticket, plan=replace(ticket.plan, seats=seats, tick_ms=None), seal="")
+    plan = replace(ticket.plan, problem=problem, seats=seats, tick_ms=None)
+    return replace(ticket, plan=plan, seal="")
 
 
 class _RecordEndsError(Exception):
