@@ -30,7 +30,7 @@ def print_result(result: "Result", as_json: bool) -> None:
     if as_json:
         print(json.dumps(result.summary()))
         return
-    from unspoken.report import wording
+    from unspoken import wording
 
     rows = [
         *wording.cautions(result).items(),
@@ -47,7 +47,7 @@ def print_result(result: "Result", as_json: bool) -> None:
 
 def _print(line: str) -> None:
     """No label can steer the terminal, or fail a finished run for want of an encoding."""
-    from unspoken.report.text import plain
+    from unspoken.text import plain
 
     encoding = sys.stdout.encoding or "utf-8"
     print(plain(line).encode(encoding, "backslashreplace").decode(encoding))

@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from unspoken.report import pages, wording
+from unspoken import wording
+from unspoken.report import pages
 from unspoken.report.curves import run_curves, total_chart
 from unspoken.result import Result
 

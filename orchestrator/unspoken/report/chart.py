@@ -64,7 +64,8 @@ class Tiles:
 class Axis:
     label: str
     log: bool = False
-    from_zero: bool = False
+    covers: tuple[float, ...] = ()
+    """Values to reach besides the chart's own."""
     names: Sequence[str] = ()
     """Makes it an axis of categories at 0, 1, ..., from the left or from the top."""
 
@@ -81,6 +82,7 @@ class Chart:
     bands: Sequence[Band] = ()
     lines: Sequence[Line] = ()
     legend: Sequence[tuple[str, Style]] = ()
+    footnote: str = ""
     numbers: Columns
     """All that it shows, as a tidy table."""
     width: int = WIDTH

@@ -9,33 +9,70 @@ import numpy as np
 
 from unspoken.report.chart import Axis, Chart, Line, Style, stacked, strokes
 from unspoken.report.curves import MOST_BANDS, curves_chart
-from unspoken.report.entries import Entry, Settings, label_of
-from unspoken.report.palette import DASHES, GREY, INK, ORDERED, STYLES, ramp
+from unspoken.report.entries import Entry, label_of, values_of
+from unspoken.report.legends import footnote, keys_to_style_by, starred, styled
+from unspoken.report.palette import DASHES, GREY, INK, STYLES
 from unspoken.report.ranking import Measure, Standing
-from unspoken.report.text import setting
-from unspoken.report.wording import BREAKS_SILENCE
+from unspoken.report.scales import scales_of
+from unspoken.text import setting
 
 MOST_ROWS = 30
 _ROW = 20
 """Its height, in pixels."""
-_BASELINE_KEY = (f"* {BREAKS_SILENCE}", Style(INK, 0))
 
 
 def curve_charts(entries: Sequence[Entry], measure: Measure) -> Iterator[Chart]:
-    styles, legend = _styled(
-        entries, [e.varied for e in entries], [e.marked_label for e in entries]
-    )
-    curves = {entry.marked_label: entry.curves[measure.series] for entry in entries}
-    word = measure.word
-    caption = "The mean over replicas" + ", with its 95% interval" * (len(curves) <= MOST_BANDS)
-    y = Axis(f"total {word}", from_zero=True)
-    yield curves_chart(word, word.capitalize(), f"{caption}.", y, curves, styles, legend)
-    if any((curve.mean > 0).any() for curve in curves.values()):
-        caption = "A slope of 1 is steady growth, and 1/2 is growth as the square root."
-        title = f"{word.capitalize()}, on log axes"
-        yield curves_chart(
-            f"{word}-log", title, caption, replace(y, log=True), curves, styles, legend
+    word, y = measure.word, Axis(f"total {measure.word}", covers=(0,))
+    chart = _totals_chart(word, word.capitalize(), y, entries, measure)
+    yield chart
+    if any((line.y > 0).any() for line in chart.lines):
+        yield replace(
+            chart,
+            name=f"{word}-log",
+            title=f"{chart.title}, on log axes",
+            caption="A slope of 1 is steady growth, and 1/2 is growth as the square root.",
+            x=replace(chart.x, log=True),
+            y=replace(y, log=True),
         )
+    shares = {entry.marked_label: entry.leading_well for entry in entries if entry.leading_well}
+    if len(entries) > len(STYLES):
+        yield from _facets(entries, measure, replace(y, covers=(0, scales_of(chart)[1].end)))
+    elif len(shares) == len(entries):
+        leading = curves_chart(
+            "best-action",
+            "How often the leader chose its best action",
+            "Over all replicas, in the stretch of episodes that ends at each point.",
+            Axis("share on the leader's best action", covers=(0, 1)),
+            shares,
+        )
+        yield replace(leading, footnote=chart.footnote)
+
+
+def _totals_chart(
+    name: str, title: str, y: Axis, entries: Sequence[Entry], measure: Measure
+) -> Chart:
+    totals = {entry.marked_label: entry.curves[measure.series] for entry in entries}
+    styles, legend = styled(entries, [entry.varied for entry in entries], list(totals))
+    caption = "The mean over replicas" + ", with its 95% interval" * (len(totals) <= MOST_BANDS)
+    chart = curves_chart(name, title, f"{caption}.", y, totals, styles, legend)
+    return replace(chart, footnote=footnote(entries))
+
+
+def _facets(entries: Sequence[Entry], measure: Measure, y: Axis) -> Iterator[Chart]:
+    """Untangle many curves, with a chart for each value of the key that colours them."""
+    settings = [entry.varied for entry in entries]
+    keys = keys_to_style_by(settings)
+    if len(keys) < 2 or len(values := values_of(keys[0], settings)) > len(STYLES):
+        return
+    for index, value in enumerate(values, 1):
+        chosen = [entry for entry in entries if entry.varied[keys[0]] == value]
+        title = f"{measure.word.capitalize()}: {starred(label_of({keys[0]: value}), chosen)}"
+        rest = [
+            replace(e, varied={k: v for k, v in e.varied.items() if k != keys[0]}) for e in chosen
+        ]
+        if len({label_of(entry.varied) for entry in rest}) == len(rest):
+            rest = [replace(entry, label=label_of(entry.varied)) for entry in rest]
+        yield _totals_chart(f"{measure.word}-{index}", title, y, rest, measure)
 
 
 def key_charts(standings: Sequence[Standing], measure: Measure) -> Iterator[Chart]:
@@ -51,60 +88,67 @@ def key_charts(standings: Sequence[Standing], measure: Measure) -> Iterator[Char
 
 def _key_chart(name: str, key: str, standings: Sequence[Standing], measure: Measure) -> Chart:
     """A line for each combination of the other keys. Names, unlike numbers, go down the side."""
-    values = _values(key, [standing.entry.varied for standing in standings])
-    numeric = not any(isinstance(value, str) for value in values)
-    caption = "The mean at the end, with its 95% interval."
-    if not numeric and len(values) > MOST_ROWS:
-        caption += f" The first {MOST_ROWS} of {len(values):,} values are shown."
-    places = {
-        v: v if numeric else i for i, v in enumerate(values if numeric else values[:MOST_ROWS])
-    }
+    entries = [standing.entry for standing in standings]
+    along, places = _key_axis(key, entries)
+    sideways = any(isinstance(value, str) for value in places)
     groups: dict[tuple[tuple[str, Any], ...], list[Standing]] = {}
-    for standing in sorted(standings, key=lambda s: places.get(s.entry.varied[key], 0)):
+    for standing in standings:
         if standing.entry.varied[key] in places:
             others = tuple(item for item in standing.entry.varied.items() if item[0] != key)
             groups.setdefault(others, []).append(standing)
-    entries = [standing.entry for standing in standings]
-    labels = [_starred(label_of(dict(o)), [s.entry for s in g]) for o, g in groups.items()]
-    styles, legend = _styled(entries, [dict(others) for others in groups], labels)
+    labels = [starred(label_of(dict(o)), [s.entry for s in group]) for o, group in groups.items()]
+    styles, legend = styled(
+        entries, [dict(others) for others in groups], labels, dashed=not sideways
+    )
 
-    lines = []
+    whiskers, lines = [], []
     for index, (group, style) in enumerate(zip(groups.values(), styles, strict=True)):
         at = np.array([places[standing.entry.varied[key]] for standing in group], np.float64)
         mean, half = np.array([(standing.mean, standing.half_width) for standing in group]).T
         ends, thin = mean[:, None] + half[:, None] * [-1, 1], Style(style.colour, 1.2)
-        if numeric:
-            lines += [strokes(at[:, None], ends, thin), Line(at, mean, style)]
-        else:
+        dots = Style(style.colour, 0, marker=style.marker or "o")
+        if sideways:
             at += 0.7 * ((index + 0.5) / len(groups) - 0.5)
-            dots = Style(style.colour, 0, marker=style.marker or "o")
-            lines += [strokes(ends, at[:, None], thin), Line(mean, at, dots)]
-
+            whiskers.append(strokes(ends, at[:, None], thin))
+            lines.append(Line(mean, at, dots))
+        else:
+            whiskers.append(strokes(at[:, None], ends, thin))
+            lines.append(Line(at, mean, style if len(group) > 1 else dots))
+    if sideways:
+        legend = [(label, replace(s, width=0) if s.marker else s) for label, s in legend]
+    if len(groups) > MOST_BANDS:
+        whiskers = []
     total = _total_axis(measure, [standing.mean for standing in standings])
-    if numeric:
-        x, y, height = Axis(key, log=_spans_decades(values)), total, 250
-    else:
-        names = [_starred(setting(v), [e for e in entries if e.varied[key] == v]) for v in places]
-        row = _ROW + 4 * min(len(groups), 6)
-        x, y, height = total, Axis(key, names=names), min(600, max(110, row * len(names)))
-        legend = [
-            (label, replace(style, width=0) if style.marker else style) for label, style in legend
-        ]
+    rows = len(places) * (_ROW + 5 * min(len(groups), len(STYLES)))
     return Chart(
         name=name,
         title=f"{measure.word.capitalize()} against {key}",
-        caption=caption,
-        x=x,
-        y=y,
-        lines=lines,
-        legend=[item for item in legend if item[0].strip("*")],
+        caption=f"The mean at the end{', with its 95% interval' * bool(whiskers)}.",
+        x=total if sideways else along,
+        y=along if sideways else total,
+        lines=whiskers + lines,
+        legend=[(label, style) for label, style in legend if label.strip("*")],
+        footnote=footnote(entries),
         numbers=stacked(
             s.entry.varied
             | {"mean": s.mean, "low": s.mean - s.half_width, "high": s.mean + s.half_width}
             for s in standings
         ),
-        height=height,
+        height=min(600, max(110, rows)) if sideways else 250,
     )
+
+
+def _key_axis(key: str, entries: Sequence[Entry]) -> tuple[Axis, dict[Any, float]]:
+    """Return the axis, and the place on it of each value that is shown."""
+    values = values_of(key, [entry.varied for entry in entries])
+    numeric = not any(isinstance(value, str) for value in values)
+    # Such as 0, 1, 10, 100 suit neither a linear axis nor a log one, so they are spaced evenly.
+    if numeric and not (values[0] == 0 and 2 < len(values) <= 10 and _spans_decades(values[1:])):
+        return Axis(key, log=_spans_decades(values)), {value: value for value in values}
+    shown = values[:MOST_ROWS]
+    label = key if shown == values else f"{key}: the first {MOST_ROWS} of {len(values):,}"
+    names = [starred(setting(v), [e for e in entries if e.varied[key] == v]) for v in shown]
+    return Axis(label, names=names), {value: place for place, value in enumerate(shown)}
 
 
 def spread_chart(standings: Sequence[Standing], measure: Measure) -> Chart:
@@ -112,11 +156,13 @@ def spread_chart(standings: Sequence[Standing], measure: Measure) -> Chart:
     table = np.array(
         [np.quantile(s.totals, [0, 0.05, 0.25, 0.5, 0.75, 0.95, 1]) for s in standings]
     )
-    rows = list(range(len(standings)))
+    rows, cut = list(range(len(standings))), []
     caption = "Each replica's total at the end."
     if len(rows) > MOST_ROWS:
         rows = rows[: MOST_ROWS // 2] + rows[-MOST_ROWS // 2 :]
         caption += f" The best and the worst {MOST_ROWS // 2} of {len(standings):,} runs are shown."
+        ends = [[table[rows].min(), table[rows].max()]]
+        cut = [strokes(ends, MOST_ROWS // 2 - 0.5, Style(INK, 1, DASHES[1]))]
     shown, at = [standings[row] for row in rows], np.arange(len(rows), dtype=np.float64)
     worst = [
         s.totals[np.argsort(-measure.badness(s.totals))[: min(20, 1 + len(s.totals) // 20)]]
@@ -134,14 +180,16 @@ def spread_chart(standings: Sequence[Standing], measure: Measure) -> Chart:
         title="The spread over replicas",
         caption=caption,
         x=_total_axis(measure, table[rows].ravel().tolist()),
-        y=Axis("", names=[standing.entry.marked_label for standing in shown]),
+        y=_runs_axis([standing.entry for standing in shown]),
         lines=[
+            *cut,
             strokes(table[rows][:, [0, -1]], at[:, None], keys["all replicas"]),
             strokes(table[rows][:, [2, 4]], at[:, None], keys["middle half"]),
             Line(table[rows, 3], at, keys["median"]),
             Line(np.concatenate(worst), at.repeat([len(w) for w in worst]), keys["worst"]),
         ],
-        legend=[*keys.items(), *[_BASELINE_KEY] * any(s.entry.baseline for s in shown)],
+        legend=list(keys.items()),
+        footnote=footnote([standing.entry for standing in shown]),
         numbers=stacked(
             {"run": s.entry.label}
             | dict(zip(columns, quantiles, strict=True))
@@ -152,54 +200,21 @@ def spread_chart(standings: Sequence[Standing], measure: Measure) -> Chart:
     )
 
 
-def _styled(
-    entries: Sequence[Entry], lines: Sequence[Settings], labels: Sequence[str]
-) -> tuple[list[Style], list[tuple[str, Style]]]:
-    """A style for each line, and a legend. Too many to name are coloured by one of their keys."""
-    note = [_BASELINE_KEY] * any(entry.baseline for entry in entries)
-    if len(lines) <= len(STYLES):
-        styles = list(STYLES[: len(lines)])
-        return styles, [*zip(labels, styles, strict=True), *note]
-    width = 1.4 if len(lines) <= MOST_BANDS else 0.7
-    keys = sorted(lines[0], key=lambda key: (key != "team", len(_values(key, lines))))
-    if not keys:
-        return [Style(STYLES[0].colour, width)] * len(lines), note
-    values = _values(keys[0], lines)
-    few = len(values) <= len(STYLES)
-    colours = [style.colour for style in STYLES] if few else ramp(ORDERED, len(values))
-    colour_of = dict(zip(values, colours, strict=False))
-    named = values if few else [values[i] for i in np.linspace(0, len(values) - 1, 6, dtype=int)]
-    legend = [
-        (
-            _starred(label_of({keys[0]: v}), [e for e in entries if e.varied[keys[0]] == v]),
-            Style(colour_of[v]),
-        )
-        for v in named
-    ]
-    styles = [Style(colour_of[line[keys[0]]], width) for line in lines]
-    if len(keys) == 2 and len(seconds := _values(keys[1], lines)) <= len(DASHES):
-        dash_of = dict(zip(seconds, DASHES, strict=False))
-        styles = [
-            replace(s, dash=dash_of[own[keys[1]]]) for s, own in zip(styles, lines, strict=True)
-        ]
-        legend += [(label_of({keys[1]: v}), Style(INK, 1.4, dash)) for v, dash in dash_of.items()]
-    return styles, legend + note
-
-
-def _values(key: str, settings: Sequence[Settings]) -> list[Any]:
-    """Numbers rising; anything else in the order given."""
-    values = list(dict.fromkeys(each[key] for each in settings))
-    return values if any(isinstance(value, str) for value in values) else sorted(values)
-
-
-def _starred(label: str, entries: Sequence[Entry]) -> str:
-    return label + "*" * all(entry.baseline for entry in entries)
+def _runs_axis(entries: Sequence[Entry]) -> Axis:
+    """The keys are named once, on the axis, if their values tell the runs apart."""
+    short = [replace(e, label=", ".join(map(setting, e.varied.values()))) for e in entries]
+    if entries[0].varied and len({entry.label for entry in short}) == len(entries):
+        keys = ", ".join(key.rpartition(".")[2] for key in entries[0].varied)
+        return Axis(keys, names=[entry.marked_label for entry in short])
+    return Axis("run", names=[entry.marked_label for entry in entries])
 
 
 def _total_axis(measure: Measure, values: Sequence[float]) -> Axis:
     regret = measure.series == "regret"
-    return Axis(f"total {measure.word}", log=regret and _spans_decades(values), from_zero=regret)
+    return Axis(
+        f"total {measure.word}", log=regret and _spans_decades(values), covers=(0,) * regret
+    )
 
 
 def _spans_decades(values: Sequence[float]) -> bool:
-    return 0 < 50 * min(values) <= max(values)
+    return 0 < 30 * min(values) <= max(values)

@@ -7,9 +7,9 @@ import numpy as np
 
 from unspoken.report.chart import Axis, Band, Chart, Line, Style, stacked
 from unspoken.report.palette import GREY, STYLES
-from unspoken.report.text import counted
-from unspoken.report.wording import reward_word
 from unspoken.result import Curve, Result
+from unspoken.text import counted
+from unspoken.wording import reward_word
 
 MOST_BANDS = 24
 """More than this many would hide the lines."""
@@ -24,23 +24,24 @@ def curves_chart(
     styles: Sequence[Style] = STYLES,
     legend: Sequence[tuple[str, Style]] | None = None,
 ) -> Chart:
-    """Each curve with its band. Episodes are on a log axis if `y` is."""
+    """Each curve with its band."""
     if legend is None:
         legend = list(zip(curves, styles, strict=False)) if len(curves) > 1 else []
     lines, bands, tables = [], [], []
     for (label, curve), style in zip(curves.items(), styles, strict=False):
         x, low, high = curve.episodes, curve.mean - curve.half_width, curve.mean + curve.half_width
         lines.append(Line(x * 1.0, curve.mean, replace(style, marker="o" if len(x) == 1 else "")))
-        bands.append(Band(x * 1.0, low, high, style.colour))
+        if np.isfinite(low).all():
+            bands.append(Band(x * 1.0, low, high, style.colour))
         tables.append({"curve": label, "episode": x, "mean": curve.mean, "low": low, "high": high})
     return Chart(
         name=name,
         title=title,
         caption=caption,
-        x=Axis("episodes", log=y.log, from_zero=True),
+        x=Axis("episodes", covers=(0,)),
         y=y,
         lines=lines,
-        bands=bands if len(bands) <= MOST_BANDS else [],
+        bands=bands if len(lines) <= MOST_BANDS else [],
         legend=[(label, replace(style, marker="")) for label, style in legend],
         numbers=stacked(tables),
     )
@@ -55,7 +56,7 @@ def total_chart(result: Result) -> Chart:
         caption = f"The mean of {counted(result.replicas, 'replica')}, with its 95% interval."
     if result.follower_regret is not None:
         caption += " It is the leader's, against the Stackelberg solution, and can be negative."
-    y = Axis(f"total {word}", from_zero=True)
+    y = Axis(f"total {word}", covers=(0,))
     return curves_chart(word, word.capitalize(), caption, y, {word: result.curve(series)})
 
 
@@ -67,7 +68,7 @@ def run_curves(result: Result) -> Iterator[Chart]:
             "follower-regret",
             "The follower's own regret",
             "Against its best response to each of the leader's actions.",
-            Axis("total regret", from_zero=True),
+            Axis("total regret", covers=(0,)),
             {"follower": result.curve("follower_regret")},
             STYLES[1:],
         )
@@ -84,7 +85,7 @@ def _split_chart(result: Result) -> Chart:
         styles[2:] = [Style(GREY, 0.7)] * (len(parts) - 2)
         legend = list(zip(("leader", "followers together", "each follower"), styles, strict=False))
     caption = "A seat's part is the best value within reach before it acts, less that after."
-    y = Axis("total regret", from_zero=True)
+    y = Axis("total regret", covers=(0,))
     return curves_chart("split", "Regret by seat", caption, y, parts, styles, legend)
 
 

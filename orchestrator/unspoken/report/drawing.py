@@ -17,11 +17,11 @@ from matplotlib.ticker import FuncFormatter
 from unspoken.report.chart import WIDTH, Chart, Style, Tiles
 from unspoken.report.palette import BAND_OPACITY, GREY, GRID, ink_on
 from unspoken.report.scales import scales_of
-from unspoken.report.text import breadth, clipped, round_number
+from unspoken.text import breadth, clipped, round_number
 
 _INCH, _POINT = 96, 4 / 3
 """In pixels."""
-_LETTER, _LEGEND_LETTERS = 7, 66
+_LETTER, _LEGEND_LETTERS = 8, 62
 _AS_WRITTEN: dict[str, Any] = {"parse_math": False, "usetex": False}
 """A `$` in a user's label is a dollar."""
 _FALLBACK_FONTS = (
@@ -56,7 +56,7 @@ def draw(chart: Chart, figure: Figure) -> Axes:
     for line in chart.lines:
         y = np.where(line.y > 0, line.y, np.nan) if chart.y.log else line.y
         axes.plot(line.x, y, **_pen(line.style))
-    if chart.legend:
+    if chart.legend or chart.footnote:
         below += _draw_legend(chart, figure)
     figure.set_size_inches(WIDTH / _INCH, (chart.height + below) / _INCH)
     return axes
@@ -65,7 +65,7 @@ def draw(chart: Chart, figure: Figure) -> Axes:
 def _draw_axes(chart: Chart, axes: Axes) -> int:
     """Return the pixels that they need below the plot."""
     x, y = scales_of(chart)
-    for scale, axis, room in ((x, axes.xaxis, 56), (y, axes.yaxis, chart.height // _LETTER + 4)):
+    for scale, axis, room in ((x, axes.xaxis, 40), (y, axes.yaxis, chart.height // _LETTER)):
         axes.set(**{f"{axis.axis_name}scale": "log" if scale.axis.log else "linear"})
         axis.set_label_text(clipped(scale.axis.label, room), **_AS_WRITTEN)
         if scale.axis.names:
@@ -79,7 +79,7 @@ def _draw_axes(chart: Chart, axes: Axes) -> int:
     axes.tick_params(which="both", color=GREY)
     if chart.tiles is None:
         axes.grid(color=GRID)
-    longest = _LETTER * max(breadth(label) for _, label in x.ticks())
+    longest = round(_LETTER * max(breadth(label) for _, label in x.ticks()))
     if (longest + 4) * len(chart.x.names) < WIDTH * 0.6:
         return 50
     axes.tick_params(axis="x", labelrotation=90)
@@ -102,17 +102,23 @@ def _draw_tiles(tiles: Tiles, axes: Axes, figure: Figure) -> int:
 
 
 def _draw_legend(chart: Chart, figure: Figure) -> int:
-    labels = [textwrap.wrap(clipped(label, 180), _LEGEND_LETTERS) for label, _ in chart.legend]
+    labels = [_wrapped(clipped(label, 150)) for label, _ in chart.legend]
     longest = max((breadth(line) for lines in labels for line in lines), default=0)
-    columns = min(len(labels), max(1, (_LEGEND_LETTERS + 8) // (longest + 9)))
+    columns = max(1, min(len(labels), int(_LEGEND_LETTERS / (longest + 7))))
     samples = [Line2D([], [], **_pen(style)) for _, style in chart.legend]
     place: Any = "outside lower center"
     legend = figure.legend(
         samples, ["-"] * len(samples), loc=place, ncols=columns, frameon=False, handlelength=2.8
     )
+    legend.set_title(chart.footnote, {"size": 8})
     for text, lines in zip(legend.get_texts(), labels, strict=True):
         text.set(text="\n".join(lines), **_AS_WRITTEN)  # Given earlier, `_name` would be dropped.
-    return 10 + 18 * math.ceil(sum(map(len, labels)) / columns)
+    return 10 + 18 * (math.ceil(sum(map(len, labels)) / columns) + bool(chart.footnote))
+
+
+def _wrapped(label: str) -> list[str]:
+    letters = (_LEGEND_LETTERS - 10) * len(label) / max(1, breadth(label))
+    return textwrap.wrap(label, max(1, int(letters)))
 
 
 def _pen(style: Style) -> dict[str, Any]:

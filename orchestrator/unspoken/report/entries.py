@@ -1,5 +1,6 @@
 """Finds the runs to compare, keeps what a comparison needs of each, and names them apart."""
 
+import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -9,11 +10,12 @@ from typing import Any, TypeAlias
 
 import msgspec
 
+from unspoken import wording
 from unspoken.folder import Folder
-from unspoken.report import wording
-from unspoken.report.text import dotted, plain, setting
+from unspoken.report.choices import leading_well
 from unspoken.result import Curve, Result
 from unspoken.scenario import Feedback, Network
+from unspoken.text import dotted, plain, setting
 from unspoken_protocol.arrays import Floats
 from unspoken_protocol.errors import InputError
 
@@ -36,6 +38,10 @@ class Entry:
     """Its whole scenario, by dotted key."""
     varied: Settings
     """The settings that tell it from the others."""
+    problem: str
+    """A hash, equal for runs of the same planned length on the same problem."""
+    repeatable: bool
+    """Whether its folder's scenario is enough to make it again."""
     episodes: int
     cautions: dict[str, str]
     reward_word: str
@@ -43,6 +49,8 @@ class Entry:
     """`[replica]`, for `reward` and, if it is known, `regret`."""
     curves: dict[str, Curve]
     share_on_best: float | None
+    leading_well: Curve | None
+    """In a bandit with a model: how often the leader chose an optimal action."""
 
     @property
     def partial(self) -> bool:
@@ -109,26 +117,48 @@ def entry_of(result: Result) -> Entry:
         | dict(dotted(scenario))
         | {"replicas": result.replicas},
         varied={},
+        problem=_problem_hash(result),
+        repeatable=result.description.resumable,
         episodes=result.episodes,
         cautions=wording.cautions(result),
         reward_word=wording.reward_word(result),
         totals={name: getattr(result, name) for name in series},
         curves={name: result.curve(name) for name in series},
         share_on_best=None if result.partial else result.share_on_best,
+        leading_well=leading_well(result),
     )
 
 
+def _problem_hash(result: Result) -> str:
+    """A file counts by its content, wherever it lay."""
+    environment = dict(result.scenario["environment"])
+    if "file" in environment:
+        environment["file"] = result.description.inputs.get(
+            environment["file"], environment["file"]
+        )
+    content = msgspec.json.encode([environment, result.scenario["episodes"]], order="sorted")
+    return hashlib.sha256(content).hexdigest()
+
+
 def told_apart(entries: list[Entry]) -> list[Entry]:
-    """Give each entry its varied settings, and a label that no other has."""
+    """Give each entry its varied settings and a label of its own, and put them in order."""
     columns = _varied_columns(entries)
     varied = [{key: column[row] for key, column in columns.items()} for row in range(len(entries))]
     labels = [label_of(own) or e.settings["team"] for own, e in zip(varied, entries, strict=True)]
     labels = _distinct(labels, [entry.folder.name if entry.folder else "" for entry in entries])
     labels = _distinct(labels, [f"run {row}" for row in range(1, len(entries) + 1)])
-    return [
+    named = [
         replace(entry, label=label, varied=own)
         for entry, label, own in zip(entries, labels, varied, strict=True)
     ]
+    places = {key: {v: i for i, v in enumerate(values_of(key, varied))} for key in columns}
+    return sorted(named, key=lambda entry: [places[k][v] for k, v in entry.varied.items()])
+
+
+def values_of(key: str, settings: Iterable[Settings]) -> list[Any]:
+    """Numbers rising; anything else in the order given."""
+    values = list(dict.fromkeys(each[key] for each in settings))
+    return values if any(isinstance(value, str) for value in values) else sorted(values)
 
 
 def label_of(settings: Settings) -> str:
@@ -158,13 +188,17 @@ def _varied_columns(entries: list[Entry]) -> dict[str, list[Any]]:
     def kinds(*chosen: str) -> int:
         return len(set(zip(*(columns[key] for key in chosen), strict=True)))
 
-    # What merely follows from the scenario's name says nothing, nor does a seed drawn afresh.
     varied = [key for key in keys if kinds(key) > 1]
-    varied = [
-        k for k in varied if k in ("scenario", "team") or kinds("scenario", k) > kinds("scenario")
-    ]
-    others = [key for key in varied if key != "seed"]
-    return {key: columns[key] for key in (others if kinds(*others) == len(entries) else varied)}
+    if one_problem := len({entry.problem for entry in entries}) == 1:
+        varied = [key for key in varied if key != "environment.file"]
+    else:  # Two different problems differ in many keys, and their names say it all.
+        named = kinds("scenario")
+        varied = [k for k in varied if k in ("scenario", "team") or kinds("scenario", k) > named]
+    for weak in ("seed", "scenario"):  # These are given only if the other keys are not enough.
+        others = [key for key in varied if key != weak]
+        if kinds(*others) == len(entries) and (weak == "seed" or one_problem):
+            varied = others
+    return {key: columns[key] for key in varied}
 
 
 def _comparable(values: list[Any]) -> list[Any]:

@@ -9,10 +9,10 @@ from typing import Any
 
 import jinja2
 
-from unspoken.report import text, wording
+from unspoken import text, wording
 from unspoken.report.chart import Chart
 from unspoken.report.curves import run_curves
-from unspoken.report.plays import MOST_PANELS, heat_maps, timelines
+from unspoken.report.heat_maps import MOST_PANELS, table_maps, timelines
 from unspoken.report.svg import chart_svg, sample_svg
 from unspoken.result import Result
 
@@ -36,13 +36,12 @@ def run_sections(result: Result) -> list[Section]:
     leader, *below = timelines(result)
     about = (
         "Each column is a stretch of episodes, over all replicas. The small panels show what was "
-        "chosen below the leader's actions, whose shares of the run are in brackets."
+        f"chosen under each of the leader's actions, for the {MOST_PANELS} busiest at most. "
+        "The best choice is outlined, where it is known."
     )
-    if len(below) == MOST_PANELS:
-        about += f" There are at most {MOST_PANELS}, for the actions played most."
     return [
         Section("How well the team learnt", list(run_curves(result))),
-        Section("What the team played", list(heat_maps(result))),
+        Section("What the team played", list(table_maps(result))),
         Section("How the team found its way", [leader], about, below),
     ]
 
@@ -59,6 +58,7 @@ def run_values(result: Result) -> dict[str, Any]:
         "cautions": wording.cautions(result),
         "findings": dict(wording.findings(result)),
         "notes": description.notes,
+        "repeatable": description.resumable,
         "conditions": quiet | conditions,
         "setup": {key: text.setting(value) for key, value in text.dotted(result.scenario)}
         | {"learners": text.setting(description.learners)}
@@ -86,6 +86,7 @@ def _templates() -> jinja2.Environment:
         "sample": sample_svg,
         "number": text.number,
         "span": text.span,
+        "percent": text.percent,
         "clipped": text.clipped,
     }
     return environment

@@ -67,7 +67,7 @@ def ranked(entries: Sequence[Entry], measure: Measure) -> list[Standing]:
     for rank, entry in enumerate(sorted(entries, key=place), 1):
         totals, gap = entry.totals[measure.series], None
         if not entry.partial:
-            best_rank, best = leaders.setdefault(_problem(entry), (rank, entry))
+            best_rank, best = leaders.setdefault(entry.problem, (rank, entry))
             if best is not entry:
                 paired = _streams(best) == _streams(entry)
                 gap = Gap(
@@ -78,10 +78,6 @@ def ranked(entries: Sequence[Entry], measure: Measure) -> list[Standing]:
             Standing(entry, None if entry.partial else rank, totals, *interval(totals), worst, gap)
         )
     return standings
-
-
-def problem_count(entries: Sequence[Entry]) -> int:
-    return len(set(map(_problem, entries)))
 
 
 def ranking_numbers(standings: Sequence[Standing]) -> Columns:
@@ -107,11 +103,6 @@ def ranking_numbers(standings: Sequence[Standing]) -> Columns:
 
 def _with_ends(name: str, mean: float, half_width: float) -> dict[str, float]:
     return {name: mean, f"{name}_low": mean - half_width, f"{name}_high": mean + half_width}
-
-
-def _problem(entry: Entry) -> str:
-    defining = [item for item in entry.settings.items() if item[0].startswith("environment.")]
-    return repr((sorted(defining), entry.settings["episodes"]))
 
 
 def _streams(entry: Entry) -> list[int]:

@@ -1,5 +1,6 @@
 """Saves a report's figures beside its page, each with its numbers and its command."""
 
+import csv
 import math
 import os
 import warnings
@@ -7,17 +8,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from matplotlib.figure import Figure
+
 from unspoken.folder import new_folder
 from unspoken.report.chart import Chart, Columns
-from unspoken.report.text import plain
+from unspoken.report.drawing import draw, house_style
 from unspoken.tables import csv_text
+from unspoken.text import plain
 from unspoken_protocol.errors import InputError
-from unspoken_protocol.files import replacing, write_text
+from unspoken_protocol.files import replacing, write_text, writing
 
 # Without dates, the same runs give the same bytes.
 _METADATA = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 FORMATS = (*_METADATA, "csv")
 _INDEX = "index.csv"
+_INDEX_HEADER = ["figure", "title", "caption", "command"]
 _DOTS_PER_INCH = 240
 
 
@@ -36,30 +41,27 @@ class Destination:
             place = cls(out, out, out.with_name(f"{out.stem}-figures"))
         else:
             place = cls(out, out / "report.html", out / "figures")
-        if not os.path.isfile(place.figures / _INDEX):  # noqa: PTH113 - never raises.
+        if place._earlier_figures() is None:
             if os.path.lexists(place.page):
                 raise InputError(f"{place.page} is there already; give another place with --out")
             new_folder(place.figures, "")
         return place
 
-    def save_figures(self, charts: Sequence[Chart], command: str) -> None:
-        from matplotlib.figure import Figure
-
-        from unspoken.report.drawing import draw, house_style
-
+    def save_figures(self, charts: Sequence[Chart], command: str) -> bool:
+        """Return whether the fonts had every letter."""
+        stale = (self._earlier_figures() or set()) - {chart.name for chart in charts}
+        with writing(self.figures):
+            for file in self.figures.iterdir():
+                if file.stem in stale and file.suffix[1:] in FORMATS:
+                    file.unlink()
         rows = [(chart.name, chart.title, chart.caption, command) for chart in charts]
-        write_text(self.figures / _INDEX, csv_text(("figure", "title", "caption", "command"), rows))
-        for chart in charts:
-            self.save_numbers(chart.name, chart.numbers)
-            with house_style(), warnings.catch_warnings():
-                # A script that no installed font has comes out as boxes, but only in PDF and PNG.
-                warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-                draw(chart, figure := Figure())
-                for suffix, metadata in _METADATA.items():
-                    with replacing(self.figures / f"{chart.name}.{suffix}") as file:
-                        about = {"Title": plain(chart.title), **metadata}
-                        figure.savefig(file, format=suffix, dpi=_DOTS_PER_INCH, metadata=about)
-                    figure.set_layout_engine("none")  # Once is enough, and it is the slow part.
+        write_text(self.figures / _INDEX, csv_text(_INDEX_HEADER, rows))
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            for chart in charts:
+                self._save_pictures(chart)
+                self.save_numbers(chart.name, chart.numbers)
+        return not any("missing from" in str(warning.message) for warning in caught)
 
     def save_numbers(self, name: str, columns: Columns) -> None:
         rows = (
@@ -67,3 +69,21 @@ class Destination:
             for row in zip(*columns.values(), strict=True)
         )
         write_text(self.figures / f"{name}.csv", csv_text(list(columns), rows))
+
+    def _save_pictures(self, chart: Chart) -> None:
+        with house_style():
+            draw(chart, figure := Figure())
+            for suffix, metadata in _METADATA.items():
+                with replacing(self.figures / f"{chart.name}.{suffix}") as file:
+                    about = {"Title": plain(chart.title), **metadata}
+                    figure.savefig(file, format=suffix, dpi=_DOTS_PER_INCH, metadata=about)
+                figure.set_layout_engine("none")  # Once is enough, and it is the slow part.
+
+    def _earlier_figures(self) -> set[str] | None:
+        """The names of those that a report saved here, or None if none did."""
+        try:
+            with (self.figures / _INDEX).open(encoding="utf-8", newline="") as file:
+                header, *rows = csv.reader(file)
+        except (OSError, ValueError, csv.Error):
+            return None
+        return {row[0] for row in rows if row} if header == _INDEX_HEADER else None

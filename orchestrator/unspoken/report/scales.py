@@ -1,16 +1,19 @@
 """The stretch of values that each axis of a chart covers, and round numbers along it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from unspoken.report.chart import Axis, Chart
-from unspoken.report.text import clipped, round_number
+from unspoken.text import clipped, round_number
 from unspoken_protocol.arrays import Floats
 
 _MARGIN = 0.04
-_MOST_TICKS = 6
+_MOST_TICKS = 7
+_LONGEST_NAME = 22
+"""In the widths of a digit."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Scale:
 
     def ticks(self) -> list[tuple[float, str]]:
         if self.axis.names:
-            return [(place, clipped(name)) for place, name in enumerate(self.axis.names)]
+            return list(enumerate(_short_names(self.axis.names)))
         find = _powers if self.axis.log else _multiples
         return [(value, round_number(value)) for value in find(self.start, self.end)]
 
@@ -51,14 +54,22 @@ def scales_of(chart: Chart) -> tuple[Scale, Scale]:
 def _covering(axis: Axis, arrays: list[Floats]) -> Scale:
     if axis.names:
         return Scale(axis, -0.5, len(axis.names) - 0.5)
-    values = np.concatenate([[0.0] if axis.from_zero else [], *arrays])
+    values = np.concatenate([axis.covers, *arrays])
     values = np.log10(values[values > 0]) if axis.log else values[np.isfinite(values)]
     low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
     flat = high - low <= 1e-9 * max(abs(low), abs(high))
     margin = (abs(high) / 10 or 1.0) if flat else _MARGIN * (high - low)
     if axis.log:
         return Scale(axis, 10 ** (low - margin), 10 ** (high + margin))
-    return Scale(axis, 0.0 if axis.from_zero and low == 0 else low - margin, high + margin)
+    return Scale(axis, 0.0 if low == 0 and 0 in axis.covers else low - margin, high + margin)
+
+
+def _short_names(names: Sequence[str]) -> list[str]:
+    """If shortening makes two alike, all are numbered."""
+    short = [clipped(name, _LONGEST_NAME) for name in names]
+    if len(set(short)) == len(set(names)):
+        return short
+    return [f"{clipped(name, _LONGEST_NAME - 4)} #{n}" for n, name in enumerate(names, 1)]
 
 
 def _multiples(low: float, high: float) -> list[float]:

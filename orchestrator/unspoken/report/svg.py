@@ -8,11 +8,11 @@ import numpy as np
 from unspoken.report.chart import Band, Chart, Line, Style, Tiles
 from unspoken.report.palette import BAND_OPACITY, GREY, GRID, INK, ink_on
 from unspoken.report.scales import scales_of
-from unspoken.report.text import breadth, clipped
+from unspoken.text import breadth, clipped
 from unspoken_protocol.arrays import Floats
 
 _LETTER = 6.8
-"""The width allowed for one, in pixels, in a font of 12."""
+"""The width of a digit, in pixels, in a font of 12."""
 _TOP, _RIGHT, _TITLE = 8, 18, 22
 """Margins, and the room for an axis's label."""
 _MARKERS = {
@@ -89,9 +89,9 @@ class _Picture:
         if chart.tiles is None:
             _stroke(self.root, "".join(grid), Style(GRID, 1))
         _stroke(self.root, "".join(frame), Style(GREY, 1))
-        x_label = clipped(chart.x.label, int((self._width + 2 * _RIGHT) / _LETTER))
+        x_label = clipped(chart.x.label, (self._width + 2 * _RIGHT) / _LETTER)
         self._write(x_label, left + self._width / 2, self._height - 10)
-        y_label = clipped(chart.y.label, int((chart.height + 2 * _TOP) / _LETTER))
+        y_label = clipped(chart.y.label, (chart.height + 2 * _TOP) / _LETTER)
         self._write(y_label, 9, _TOP + chart.height / 2, upright=True)
 
     def _draw_tiles(self, tiles: Tiles) -> None:
@@ -107,10 +107,9 @@ class _Picture:
                     text.attrib |= {"fill": ink_on(colour), "font-size": "10"}
 
     def _draw_band(self, band: Band) -> None:
-        if np.isfinite(band.low).all():
-            outline = self._points(band.x, band.low) + self._points(band.x, band.high)[::-1]
-            paint = {"fill": band.colour, "opacity": str(BAND_OPACITY), "class": "band"}
-            SubElement(self.root, "path", paint, d=f"M{' '.join(outline)}z")
+        outline = self._points(band.x, band.low) + self._points(band.x, band.high)[::-1]
+        paint = {"fill": band.colour, "opacity": str(BAND_OPACITY), "class": "band"}
+        SubElement(self.root, "path", paint, d=f"M{' '.join(outline)}z")
 
     def _draw_line(self, line: Line) -> None:
         points = self._points(self._x.shown(line.x), self._y.shown(line.y))

@@ -9,11 +9,11 @@ from typing import Any
 from unspoken.report.comparisons import curve_charts, key_charts, spread_chart
 from unspoken.report.entries import Entry, Given, entry_of, find_runs, told_apart
 from unspoken.report.pages import Section, command_line, render, run_sections, run_values
-from unspoken.report.ranking import Measure, Standing, problem_count, ranked, ranking_numbers
+from unspoken.report.ranking import Measure, Standing, ranked, ranking_numbers
 from unspoken.report.saving import FORMATS, Destination
-from unspoken.report.text import clipped, counted, plain, setting
 from unspoken.result import Result
 from unspoken.teams import TEAMS
+from unspoken.text import clipped, counted, plain, setting
 from unspoken_protocol.errors import InputError
 from unspoken_protocol.files import write_text
 
@@ -46,9 +46,15 @@ def write(given: Sequence[Given], out: str | os.PathLike[str] | None) -> Path:
     folders = [source.folder if isinstance(source, Result) else Path(source) for source in given]
     stored = [folder for folder in folders if folder is not None]
     command = command_line("report", *stored, "--out", place.out) if stored == folders else ""
-    place.save_figures([c for s in sections for c in (*s.charts, *s.panels)], plain(command))
+    charts = [chart for section in sections for chart in (*section.charts, *section.panels)]
+    legible = place.save_figures(charts, plain(command))
     place.save_numbers("ranking", ranking_numbers(standings))
-    files = {"folder": place.figures.name, "formats": FORMATS, "command": command}
+    files = {
+        "folder": place.figures.name,
+        "formats": FORMATS,
+        "command": command,
+        "legible": legible,
+    }
     write_text(
         place.page, render(template, **values, sections=sections, files=files, missing=missing)
     )
@@ -76,10 +82,12 @@ def _comparison_values(
         "extent": ", ".join(sizes + seed + varied),
         "word": measure.word,
         "standings": standings,
-        "problems": problem_count(entries),
+        "problems": len({entry.problem for entry in entries}),
         "teams": {name: TEAMS[name].about for name in teams if name in TEAMS},
         "setup": shared,
         "reruns": [
-            command_line("run", entry.folder / "scenario.toml") for entry in entries if entry.folder
+            command_line("run", entry.folder / "scenario.toml")
+            for entry in entries
+            if entry.folder and entry.repeatable
         ],
     }

@@ -6,8 +6,6 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-LONGEST_NAME = 24
-"""On an axis, in the widths of a Latin letter."""
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Controls, which XML forbids and a terminal obeys; overrides of direction; non-characters.
 _UNFIT = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -17,18 +15,29 @@ def plain(text: str) -> str:
     return _UNFIT.sub(" ", text)
 
 
-def breadth(text: str) -> int:
-    """In the widths of a Latin letter."""
-    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
+def breadth(text: str) -> float:
+    """Roughly, in the widths of a digit."""
+    return sum(map(_letter_breadth, text))
 
 
-def clipped(text: str, most: int = LONGEST_NAME) -> str:
-    """Shorten a label in its middle, since labels often differ only at one end."""
-    kept, short = min(len(text), most), text
-    while len(short) > most or breadth(short) > most:
-        kept -= 1
+def _letter_breadth(letter: str) -> float:
+    if letter in "MWmw@%…" or unicodedata.east_asian_width(letter) in "WF":
+        return 1.8
+    return 0.55 if letter in " .,:/()[]fijlrt" else 1.25 if letter.isupper() else 1.05
+
+
+def clipped(text: str, most: float) -> str:
+    """Shorten a label to a `breadth`, in its middle, since labels often differ only at one end."""
+    kept, short = min(len(text), int(2 * most)), text
+    while len(short) > 2 * most or breadth(short) > most:
+        kept -= 1 + kept // 100
         short = f"{text[: kept - kept // 2]}…{text[len(text) - kept // 2 :]}"
     return plain(short)
+
+
+def percent(share: float) -> str:
+    """Only all is 100%, and only none is 0%."""
+    return f"{min(max(share, 0.001), 0.999) if 0 < share < 1 else share:.1%}"
 
 
 def number(value: float, digits: int = 4) -> str:

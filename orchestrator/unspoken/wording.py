@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
-from unspoken.report.text import clipped, counted, dotted, number, setting, span
 from unspoken.result import Result
 from unspoken.statistics import interval
+from unspoken.text import clipped, counted, dotted, number, percent, setting, span
 from unspoken_protocol.arrays import Floats
 
 Rows: TypeAlias = Iterator[tuple[str, str]]
 
 BREAKS_SILENCE = "breaks the information structure"
-_MOST_NAMED = 6
+_MOST_NAMED = 8
 _INJECTED = ("network", "feedback", "crash", "tick_ms")
 
 
@@ -49,7 +49,7 @@ def findings(result: Result) -> Rows:
     if result.regret is None:
         yield reward_word(result), _estimate(result.reward)
         yield "per episode", number(result.reward.mean() / result.episodes)
-        yield "regret", "unknown, as the optimum is"
+        yield "regret", "not known: there is no model to find the optimum in"
     else:
         yield "regret", _estimate(result.regret)
         yield "of which", _split(result.regret_parts)
@@ -58,13 +58,13 @@ def findings(result: Result) -> Rows:
         yield "follower's regret", f"{_estimate(result.follower_regret)}, {own}"
     if result.best_action is not None and result.optimal_value is not None:
         pairs = zip(facts.levels, result.best_action, strict=True)
-        named = [f"{clipped(level.name, 60)} = {clipped(label, 60)}" for level, label in pairs]
+        named = [f"{clipped(level.name, 100)} = {clipped(label, 200)}" for level, label in pairs]
         yield "best" if bandit else "best start", _listed(named)
         cost = ", a cost" if facts.minimise else ""
         yield "optimum", f"{number(result.optimal_value)} an episode{cost}"
     if result.share_on_best is not None and not result.partial:
         whole = "replicas" if bandit else "the last tenth's steps"
-        yield "ended on best", f"{result.share_on_best:.1%} of {whole}"
+        yield "ended on best", f"{percent(result.share_on_best)} of {whole}"
 
 
 def conditions(result: Result) -> Rows:
@@ -73,7 +73,7 @@ def conditions(result: Result) -> Rows:
     if injected := [f"{key} = {setting(value)}" for key, value in dotted(asked)]:
         yield "injected", "; ".join(injected)
     for kind, counts in result.outcome.facts.incidents.items():
-        yield kind.replace("_", " "), _listed([f"{role} {n:,}" for role, n in counts.items()])
+        yield kind.replace("_", " "), _listed([f"{role}: {n:,}" for role, n in counts.items()])
     if (resumed_from := result.outcome.facts.resumed_from) is not None:
         yield "resumed", f"from episode {resumed_from:,}"
     median, slow = result.step_latency_ms(0.5), result.step_latency_ms(0.99)
@@ -93,7 +93,7 @@ def _split(parts: Mapping[str, Floats]) -> str:
     if len(means) > _MOST_NAMED:
         leader = means.pop("leader")
         means = {"leader": leader, f"{len(means)} followers together": sum(means.values())}
-    return ", ".join(f"{seat} {number(mean)}" for seat, mean in means.items())
+    return ", ".join(f"{seat}: {number(mean)}" for seat, mean in means.items())
 
 
 def _listed(items: list[str]) -> str:
