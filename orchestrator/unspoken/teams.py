@@ -3,14 +3,12 @@
 import math
 from dataclasses import dataclass
 from importlib.metadata import entry_points
-from importlib.util import decode_source
-from pathlib import Path
 from typing import Any
 
 import unspoken_follower
 import unspoken_leader
 from unspoken.checking import shown, suggestion
-from unspoken.problems.files.access import reading
+from unspoken.problems.code import require_plain, ship
 from unspoken.scenario import Table, layers
 from unspoken_learning.catalogue import Algorithm, Catalogue
 from unspoken_protocol.briefing import Briefing
@@ -68,25 +66,12 @@ def choose_learner(table: Table, team: Team, briefing: Briefing) -> LearnerChoic
             algorithm, settings, named_at = layer["algorithm"], {}, f"{place}.algorithm"
         settings |= {key: value for key, value in layer.items() if key != "algorithm"}
 
-    if isinstance(algorithm, type):
-        import cloudpickle
-
-        pickled = cloudpickle.dumps((algorithm, settings))
-        return LearnerChoice(f"python:{algorithm.__qualname__}", pickled=pickled)
+    if isinstance(algorithm, type) or (isinstance(algorithm, str) and ":" in algorithm):
+        code = ship(algorithm, settings, named_at, place)
+        return LearnerChoice(code.target, code.settings, code.source, code.pickled)
     if not isinstance(algorithm, str):
         raise InputError(f"{named_at}: must be a name or a class, not {shown(algorithm)}")
-    if ":" in algorithm:
-        return LearnerChoice(algorithm, settings, source_of(algorithm))
     return _by_name(algorithm, settings, briefing, named_at, place)
-
-
-def source_of(target: str) -> str | None:
-    """The text of the file in `file.py:name`, or None for `module:name`."""
-    path = Path(target.rpartition(":")[0])
-    if path.suffix != ".py":
-        return None
-    with reading(path, "Python code"):
-        return decode_source(path.read_bytes())
 
 
 def _by_name(
@@ -100,6 +85,7 @@ def _by_name(
         return LearnerChoice(spelt, settings)
     registered = {point.name: point.value for point in entry_points(group=ENTRY_POINTS)}
     if name in registered:
+        require_plain(settings, place)
         return LearnerChoice(registered[name], settings)
     if name.endswith(".py"):
         raise InputError(f'{named_at}: name the class too, as in "{name}:MyLearner"')
