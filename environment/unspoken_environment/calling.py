@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -23,27 +23,29 @@ def load(code: Code) -> tuple[Any, dict[str, Any]]:
     """Return the function or class, and its keyword arguments."""
     if code.pickled is not None:
         return unpack_code(code.pickled)
-    return import_target(code.target, code.text), code.options
+    return import_target(code.target, code.source), code.settings
 
 
 @contextmanager
-def starting(name: str) -> Iterator[None]:
+def starting(name: str, undo: Callable[[], None] = lambda: None) -> Iterator[None]:
     """Code that fails before the first step is bad input."""
     try:
         yield
-    except InputError:
-        raise
     except FAILURES as error:
+        undo()
+        if isinstance(error, InputError):
+            raise
         raise InputError(f"environment: {name} cannot start:\n{_traceback(error)}") from None
 
 
-def close_all(things: Iterable[Any], name: str) -> None:
-    """Call each `close` that there is, even if one fails."""
+def close_all(things: list[Any], name: str) -> None:
+    """Call each `close` that there is, even if one fails, and empty the list."""
     try:
         with ExitStack() as stack:
             for thing in things:
                 if hasattr(thing, "close"):
                     stack.callback(thing.close)
+            things.clear()
     except FAILURES as error:
         raise RunError(f"{name} failed to close:\n{_traceback(error)}") from None
 
@@ -81,7 +83,7 @@ def score(problem: Problem, reward: float) -> float:
     return ((-reward if problem.minimise else reward) - low) / (high - low)
 
 
-def seed_of(plan: Plan, replica: int, episode: int, stage: int = 0) -> int:
+def seed_of(plan: Plan, episode: int, stage: int, replica: int) -> int:
     """A seed for one step, so that no generator inside the user's code has to be saved."""
     return int(derive_key(plan.key, f"code/{replica}/{episode}/{stage}")[:15], 16)
 

@@ -6,6 +6,7 @@ level, row by row. A *cell* numbers a stage, a state and a joint action in the s
 
 import math
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -69,12 +70,17 @@ class Code:
 
     target: str
     """`file.py:name`, or `module:name`, which must be importable there."""
-    options: dict[str, Any]
+    settings: dict[str, Any]
     """Its keyword arguments, as JSON values."""
-    text: str | None = None
-    """Of `file.py`."""
+    source: str | None = None
+    """The text of `file.py`."""
     pickled: bytes | None = None
     """What was given in Python. It goes from a supervisor to its own child, and into no file."""
+
+    @property
+    def name(self) -> str:
+        """For messages."""
+        return PurePath(self.target).name.removeprefix("python:")
 
 
 @dataclass(frozen=True)

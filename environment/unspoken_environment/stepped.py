@@ -17,9 +17,10 @@ class Stepped(World):
     def __init__(self, setup: Setup, source: Source) -> None:
         self._plan, self._problem = setup.plan, setup.plan.problem
         self._name = source.settings["name"]
-        with calling.starting(self._name):
+        self._envs: list[Any] = []
+        with calling.starting(self._name, undo=self.close):
             make, options = calling.load(source.code)
-            self._envs = [make(**options) for _ in range(setup.plan.replicas)]
+            self._envs.extend(make(**options) for _ in range(setup.plan.replicas))
         self._actions = self._envs[0].action_space
         actions = spaces.members(self._actions)
         self._moves = [actions[move] for move in source.settings["moves"]]
@@ -32,7 +33,7 @@ class Stepped(World):
         for row, env in enumerate(self._envs):
             replica = self._plan.first_replica + row
             try:
-                observation, _ = env.reset(seed=calling.seed_of(self._plan, replica, episode))
+                observation, _ = env.reset(seed=calling.seed_of(self._plan, episode, 0, replica))
                 state[row] = self._number(observation)
             except calling.FAILURES as error:
                 step = f"the reset for episode {episode}, replica {replica}"

@@ -12,12 +12,37 @@ from typing import TYPE_CHECKING, Any
 from unspoken_protocol.errors import InputError, RunError
 
 if TYPE_CHECKING:
+    from unspoken.aec import aec_env
     from unspoken.api import load, resume, run
+    from unspoken.conformance import Verdict, check
     from unspoken.result import Result
+    from unspoken.sweeps import Sweep, sweep
 
-__all__ = ["InputError", "Result", "RunError", "load", "resume", "run"]
+__all__ = [
+    "InputError",
+    "Result",
+    "RunError",
+    "Sweep",
+    "Verdict",
+    "aec_env",
+    "check",
+    "load",
+    "resume",
+    "run",
+    "sweep",
+]
 
-_HOMES = {"Result": "result", "load": "api", "resume": "api", "run": "api"}
+_HOMES = {
+    "Result": "result",
+    "Sweep": "sweeps",
+    "Verdict": "conformance",
+    "aec_env": "aec",
+    "check": "conformance",
+    "load": "api",
+    "resume": "api",
+    "run": "api",
+    "sweep": "sweeps",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from unspoken.description import FORMAT, Description
+from unspoken.policy import Policy, learnt_policy
 from unspoken.scenario import Table
 from unspoken.statistics import half_width
 from unspoken_environment.outcome import LATENCY_BINS, Outcome
@@ -103,13 +105,21 @@ class Result:
 
     @property
     def share_on_best(self) -> float | None:
-        """The share of replicas that ended on a best action; in an MDP, of the last tenth's steps."""
+        """The share of replicas that ended on a best action; in an MDP, of the late steps."""
         outcome = self.outcome
         if outcome.ended_on_best is not None:
             return float(outcome.ended_on_best.mean())
-        if outcome.optimal is None or not outcome.late_plays.any():
+        plays = outcome.late_plays.copy()
+        if outcome.facts.end_state is not None:  # Nothing can be got wrong after the end.
+            plays[:, outcome.facts.end_state] = 0
+        if outcome.optimal is None or not plays.any():
             return None
-        return float(outcome.late_plays[outcome.optimal].sum() / outcome.late_plays.sum())
+        return float(plays[outcome.optimal].sum() / plays.sum())
+
+    @cached_property
+    def policy(self) -> Policy:
+        """What the team has learnt to play at each stage and state, by name."""
+        return learnt_policy(self.outcome)
 
     @property
     def steps_per_second(self) -> float:

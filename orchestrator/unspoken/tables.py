@@ -2,10 +2,8 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
-
-import numpy as np
 
 from unspoken.result import Result
 
@@ -48,26 +46,7 @@ def replicas_table(result: Result) -> str:
 
 def policy_table(result: Result) -> str:
     """A row for each stage and state met in the last tenth: what was played most there, by name."""
-    levels = [level.name for level in result.outcome.facts.levels]
-    return csv_text(["stage", "state", *levels, "share", "visits"], _policy_rows(result))
-
-
-def _policy_rows(result: Result) -> Iterator[list[Any]]:
-    facts, plays = result.outcome.facts, result.outcome.late_plays
-    for stage, state in np.argwhere(plays.any(axis=2)).tolist():
-        actions: dict[int, int] = {}
-        counts, share, visits = plays[stage, state], 1.0, 0
-        for branch in facts.branches:
-            sizes = [len(facts.levels[level].labels) for level in branch]
-            table, counts = counts[: np.prod(sizes)].reshape(sizes), counts[np.prod(sizes) :]
-            visits = int(table.sum())
-            if actions:  # A star's later followers answer the leader's action found already.
-                table = table * (np.arange(sizes[0]) == actions[0])[:, None]
-            favourite = np.unravel_index(table.argmax(), sizes)
-            actions |= dict(zip(branch, map(int, favourite), strict=True))
-            share = min(share, float(table.max() / visits))
-        labels = [level.labels[actions[index]] for index, level in enumerate(facts.levels)]
-        yield [stage, facts.state_labels[state], *labels, round(share, 4), visits]
+    return csv_text(result.policy.header, result.policy.rows)
 
 
 def _inert(value: Any) -> Any:

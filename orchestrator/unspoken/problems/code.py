@@ -1,4 +1,4 @@
-"""What the kinds that call a user's code share: their keys, and readying that code for a ticket."""
+"""Ready a user's class or function for a ticket, without running it."""
 
 import json
 from importlib.util import decode_source
@@ -20,37 +20,41 @@ AS_THEY_ARE = dict.fromkeys(
 
 
 class CodeKind(VaryingKind):
+    """A kind of problem that calls a user's function, with `options` as its keyword arguments."""
+
     options: dict[str, Any] = Field(default_factory=dict)
 
-    def ship(self, function: Any) -> Code:
-        """Take `file.py:name`, `module:name` or the thing itself, without running it."""
-        if callable(function):
-            name = getattr(function, "__qualname__", type(function).__qualname__)
-            try:
-                return Code(f"python:{name}", {}, pickled=pack_code(function, self.options))
-            except Exception as error:  # Pickling runs the objects' own code.
-                raise InputError(f"environment.options: cannot be copied ({error})") from None
-        file, _, name = function.rpartition(":") if isinstance(function, str) else ("", "", "")
-        if not (file and name.replace(".", "_").isidentifier()):
-            raise InputError(
-                'environment.function: must be like "mine.py:name" or "module:name", '
-                f"not {shown(function)}"
-            )
-        self._require_plain_options()
-        if not file.endswith(".py"):
-            return Code(function, self.options)
-        with reading(Path(file), "Python code"):
-            text = decode_source(Path(file).read_bytes())
-            compile(text, Path(file).name, "exec")
-        return Code(function, self.options, text)
+    def shipped(self, function: Any) -> Code:
+        code = ship(function, self.options, "environment.function", "environment.options")
+        require_plain(code.settings, "environment.options", finite=True)
+        return code
 
-    def _require_plain_options(self) -> None:
-        """Refuse an option that would not come out of a ticket as it went in."""
-        for key, value in self.options.items():
-            try:
-                json.dumps(value, allow_nan=False)
-            except (TypeError, ValueError):
-                raise InputError(
-                    f"environment.options.{key}: must be made of finite numbers, text, true or "
-                    f"false, lists and tables, not {shown(value)}"
-                ) from None
+
+def ship(given: Any, settings: dict[str, Any], key: str, place: str) -> Code:
+    """Take `file.py:name`, `module:name` or the thing itself. Its settings are under `place`."""
+    if callable(given):
+        name = getattr(given, "__qualname__", type(given).__qualname__)
+        try:
+            return Code(f"python:{name}", {}, pickled=pack_code(given, settings))
+        except Exception as error:  # Pickling runs the objects' own code.
+            raise InputError(f"{place}: a setting cannot be copied ({error})") from None
+    file, _, name = given.rpartition(":") if isinstance(given, str) else ("", "", "")
+    if not (file and name.replace(".", "_").isidentifier()):
+        raise InputError(f'{key}: must be like "mine.py:name" or "module:name", not {shown(given)}')
+    require_plain(settings, place)
+    if not file.endswith(".py"):
+        return Code(given, settings)
+    with reading(Path(file), "Python code"):
+        return Code(given, settings, decode_source(Path(file).read_bytes()))
+
+
+def require_plain(settings: dict[str, Any], place: str, *, finite: bool = False) -> None:
+    """Refuse a setting that would not come out of a ticket as it went in."""
+    for key, value in settings.items():
+        try:
+            json.dumps(value, allow_nan=not finite)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"{place}.{key}: must be made of {'finite ' * finite}numbers, text, true or false, "
+                f"lists and tables, not {shown(value)}"
+            ) from None

@@ -1,11 +1,9 @@
 """A Gymnasium environment with finitely many states, its action factored between two agents."""
 
 import math
-import sys
-from contextlib import closing, redirect_stdout
+from contextlib import closing
 from dataclasses import replace
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 import pydantic
@@ -43,19 +41,18 @@ class Gym(CodeKind, LevelKeys):
         from unspoken.problems import gym_env
 
         code = self._code()
-        name = self.id or Path(code.target).name.removeprefix("python:")
-        with redirect_stdout(sys.stderr), closing(gym_env.make(code, name)) as env:
+        name = self.id or code.name
+        with closing(gym_env.make(code, name)) as env:
             states, actions = gym_env.state_names(env, name), gym_env.action_names(env, name)
             sizes, moves = self._factored(gym_env.action_sizes(env), name)
             horizon, notes = self._horizon(gym_env.time_limit(env), name)
             cells = horizon * (len(states) + 1) * len(moves)
             limits.require(f"environment: {name}", cells, "cells", limits.CELLS)
-            labels = distinct("environment.state_labels", self.state_labels or states, len(states))
             problem = Problem(
                 levels=self.relabel(plain_levels(sizes, "environment.actions")),
                 horizon=horizon,
                 start=starting_in(0, len(states) + 1),
-                state_labels=(*labels, END),
+                state_labels=self._state_labels(states),
                 end_state=len(states),
                 moves=tuple(actions[move] for move in moves),
                 notes=notes,
@@ -78,9 +75,14 @@ class Gym(CodeKind, LevelKeys):
 
     def _code(self) -> Code:
         if self.id is None:
-            return self.ship(self.function)
-        code = self.ship("gymnasium:make")
-        return replace(code, options={**code.options, "id": self.id})
+            return self.shipped(self.function)
+        code = self.shipped("gymnasium:make")
+        return replace(code, settings={**code.settings, "id": self.id})
+
+    def _state_labels(self, states: list[str]) -> tuple[str, ...]:
+        key = "environment.state_labels"
+        labels = distinct(key, self.state_labels or states, len(states))
+        return distinct(key, [*labels, END], len(states) + 1)
 
     def _factored(self, axes: list[int], name: str) -> tuple[tuple[int, int], list[int]]:
         """Return how many actions each agent has, and the number of each pair's move."""

@@ -11,6 +11,7 @@ from unspoken.problems.code import AS_THEY_ARE, CodeKind
 from unspoken.problems.kind import Actions, Horizon, States
 from unspoken.problems.levels import distinct, plain_levels
 from unspoken.problems.models import starting_in
+from unspoken_environment.call_log import LIVE
 from unspoken_environment.problem import Problem, Source
 from unspoken_protocol.errors import InputError
 
@@ -48,10 +49,10 @@ class Live(CodeKind):
             for n, (level, name, values) in enumerate(zip(plain, names, actions, strict=True), 1)
         )
         settings = {"actions": actions, "states": states}
-        code = self.ship(self.function)
+        code = self.shipped(self.function)
         problem = Problem(
             levels=levels,
-            source=Source("unspoken_environment.live:Live", settings, code, self.stationary),
+            source=Source(LIVE, settings, code, self.stationary),
             horizon=self.horizon,
             start=starting_in(0, len(states)),
             state_labels=_labels("environment.states", states),
