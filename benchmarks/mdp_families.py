@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,13 @@ class Mdp:
     horizon: int
     sigma: float = 0.0
     """Of Gaussian noise. Without it, rewards are Bernoulli."""
+
+    @property
+    def environment(self) -> dict[str, Any]:
+        """The `[environment]` of a scenario."""
+        noise = {"noise": "gaussian", "sigma": self.sigma} if self.sigma else {}
+        arrays = {"transitions": self.transitions, "rewards": self.rewards}
+        return {"kind": "mdp", "horizon": self.horizon, **arrays, **noise}
 
 
 def dense(seed: int, shape: tuple[int, ...], horizon: int, scale: float = 1.0) -> Mdp:
@@ -89,6 +97,26 @@ def shuffled(seed: int, mdp: Mdp) -> Mdp:
     )
 
 
+def near_one(mdp: Mdp) -> Mdp:
+    """Turn small rewards into small losses."""
+    return replace(mdp, rewards=1 - mdp.rewards)
+
+
+def grid(seed: int, side: int, horizon: int, slip: float = 0.2) -> Mdp:
+    """Walk round pits to the far corner, which pays once. The leader picks the axis."""
+    end = side * side
+    pits = np.random.default_rng(seed).choice(np.arange(2, end - 1), side - 1, replace=False)
+    moves = np.zeros((end + 1, 2, 2, end + 1))
+    for state, axis, way in np.ndindex(end, 2, 2):
+        place = list(divmod(state, side))
+        place[axis] = min(max(place[axis] + 2 * way - 1, 0), side - 1)
+        moves[state, axis, way, place[0] * side + place[1]] = 1
+    moves[[*pits, end - 1, end]] = np.eye(end + 1)[end]
+    rewards = np.zeros(moves.shape[:-1])
+    rewards[end - 1] = 1
+    return Mdp((1 - slip) * moves + slip * moves.mean(axis=(1, 2), keepdims=True), rewards, horizon)
+
+
 def harvest(horizon: int) -> Mdp:
     """Under the best row, the follower should sow at first and reap at the end.
 
@@ -96,8 +124,8 @@ def harvest(horizon: int) -> Mdp:
     """
     transitions, rewards = np.zeros((2, 2, 2, 2)), np.zeros((2, 2, 2))
     transitions[0, :, :, 0] = transitions[1, :, :, 1] = 1
-    transitions[0, 1, 0] = transitions[1] = 0.5
-    rewards[0, 0], rewards[0, 1, 1], rewards[1] = 0.35, 0.55, 0.95
+    transitions[0, 1, 0] = 0.7, 0.3
+    rewards[0, 0], rewards[0, 1, 1], rewards[1] = 0.2, 0.35, 0.95
     return Mdp(transitions, rewards, horizon)
 
 

@@ -1,0 +1,166 @@
+"""Prints the regret tables of docs/mdps.md."""
+
+import csv
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from statistics import geometric_mean
+from typing import Any
+
+import click
+import numpy as np
+
+import unspoken
+from claim_studies.findings import markdown
+from claim_studies.trials import SEED
+from mdp_families import HELD_OUT, TUNING, Mdp
+from timing import SHARED
+from unspoken.result import Result
+from unspoken.sources import Given
+
+EPISODES = 20_000
+SUITE = {name: SHARED / "suite" / f"{name}.toml" for name in ("random-mdp", "river", "lock")}
+HALF = "central-ucbvi-half"
+CENTRAL = ("central-default", "central-psrl")
+HARDSHIPS: dict[str, dict[str, Any]] = {
+    "None": {},
+    "Feedback 100 episodes late": {"feedback.delay": 100},
+    "Feedback 0 to 100 episodes late": {"feedback.delay": [0, 100]},
+    "30% of feedback lost": {"feedback.loss": 0.3},
+    "The follower misses 1% of the leader's actions": {"feedback.follower.miss": 0.01},
+    "The leader sees only totals": {"feedback.leader.totals_only": True},
+    "Independent noise": {"environment.rewards": "independent"},
+    "The leader's noise is Gaussian, sigma 1": {"feedback.leader.sigma": 1.0},
+    "The follower's noise is Gaussian, sigma 1": {"feedback.follower.sigma": 1.0},
+    "The follower's rewards are exact": {"feedback.follower.noise": "none"},
+    "The follower is `psrl`": {"follower.algorithm": "psrl"},
+    "The follower is `ucbvi`": {"follower.algorithm": "ucbvi"},
+}
+GYM = {"FrozenLake-v1": 30, "CliffWalking-v1": 30}
+"""The horizon of each."""
+
+Rows = Iterator[list[str]]
+
+
+@dataclass(frozen=True)
+class Bench:
+    episodes: int
+    replicas: int
+
+    def play(self, scenario: Given, team: str, settings: Mapping[str, Any] | None = None) -> Result:
+        teams = {"team": "central-ucbvi", "central.bonus": 0.5} if team == HALF else {"team": team}
+        size = {"episodes": self.episodes, "replicas": self.replicas, "seed": SEED}
+        return unspoken.run(scenario, {**size, **teams, **(settings or {})}, in_process=True)
+
+
+def mean(result: Result) -> float:
+    return float(result.regret.mean())
+
+
+def with_error(result: Result) -> str:
+    return f"{mean(result):,.0f} ± {result.regret.std(ddof=1) / result.replicas**0.5:,.1f}"
+
+
+def late_rate(result: Result, series: str = "regret") -> float:
+    """Return what an episode adds to a series, on average over the last tenth of the run."""
+    curve, tenth = result.curve(series), result.episodes / 10
+    return float(curve.mean[-1] - np.interp(9 * tenth, curve.episodes, curve.mean)) / tenth
+
+
+def reference() -> dict[tuple[str, str], dict[str, str]]:
+    with (SHARED / "suite" / "reference.csv").open() as file:
+        return {(row["scenario"], row["team"]): row for row in csv.DictReader(file)}
+
+
+def suite(bench: Bench) -> Rows:
+    known = reference()
+    yield ["Team", *SUITE]
+    regrets = {}
+    for team in ("paper", "central-ucbvi", HALF, "uninflated", "shared-seed", *CENTRAL, "default"):
+        results = [bench.play(file, team) for file in SUITE.values()]
+        regrets[team] = np.array([mean(result) for result in results])
+        yield [f"`{team}`", *map(with_error, results)]
+        if rows := [row for name in SUITE if (row := known.get((name, team)))]:
+            cells = [f"{float(row['mean_regret']):,.0f} ± {row['standard_error']}" for row in rows]
+            yield ["- its reference", *cells]
+
+    longer = [bench.play(f, "default", {"episodes": 10 * bench.episodes}) for f in SUITE.values()]
+    ours = regrets["default"]
+    ratios = {
+        f"over the reference `{team}`": ours / [float(known[n, team]["mean_regret"]) for n in SUITE]
+        for team in ("central-ucbvi", HALF)
+    }
+    ratios["over the best central learner"] = ours / np.min([regrets[t] for t in CENTRAL], axis=0)
+    ratios["at ten times the episodes"] = [mean(result) for result in longer] / ours
+    for name, values in ratios.items():
+        title = f"- {name} (geometric mean {geometric_mean(values):.2f})"
+        yield [title, *(f"{value:.2f}" for value in values)]
+
+
+def families(bench: Bench, problems: Mapping[str, Callable[[], Mdp]]) -> Rows:
+    rivals = ("central-ucbvi", HALF, *CENTRAL)
+    overs = [f"Over `{team}`" for team in rivals]
+    yield ["Problem", "Regret", "Worst replica", "Growth", *overs]
+    table = []
+    for name, make in problems.items():
+        scenario = {"environment": make().environment}
+        ours = bench.play(scenario, "default")
+        longer = bench.play(scenario, "default", {"episodes": 10 * bench.episodes})
+        ratios = [mean(ours) / mean(bench.play(scenario, team)) for team in rivals]
+        table.append([mean(longer) / mean(ours), *ratios])
+        worst = f"{ours.regret.max():,.0f}"
+        yield [name, f"{mean(ours):,.0f}", worst, *(f"{ratio:.2f}" for ratio in table[-1])]
+    yield ["Geometric mean", "", "", *(f"{geometric_mean(c):.2f}" for c in np.transpose(table))]
+
+
+def hardships(bench: Bench) -> Rows:
+    yield ["Change", *SUITE]
+    for name, settings in HARDSHIPS.items():
+        yield [name, *(f"{mean(bench.play(f, 'default', settings)):,.0f}" for f in SUITE.values())]
+
+
+def general_sum(bench: Bench) -> Rows:
+    yield ["Seed", "Stackelberg value", "Leader's regret", "Late", "Follower's regret", "Late"]
+    for seed in range(6):
+        problem = {"kind": "random-mdp", "states": 5, "horizon": 4, "general_sum": True}
+        result = bench.play({"environment": problem | {"seed": seed}}, "default")
+        yield [
+            str(seed),
+            f"{result.optimal_value:.2f}",
+            f"{mean(result):,.0f}",
+            f"{late_rate(result):.4f}",
+            f"{result.follower_regret.mean():,.0f}",
+            f"{late_rate(result, 'follower_regret'):.4f}",
+        ]
+
+
+def gym(bench: Bench) -> Rows:
+    teams = ("default", "central-default", "random")
+    yield ["Environment", "Optimal value", *(f"`{team}`" for team in teams)]
+    for name, horizon in GYM.items():
+        scenario = {"environment": {"kind": "gym", "id": name, "horizon": horizon}}
+        results = [bench.play(scenario, team) for team in teams]
+        yield [name, f"{results[0].optimal_value:.3g}", *(f"{late_rate(r):.3g}" for r in results)]
+
+
+TABLES: dict[str, Callable[[Bench], Rows]] = {
+    "suite": suite,
+    "tuning": lambda bench: families(bench, TUNING),
+    "held-out": lambda bench: families(bench, HELD_OUT),
+    "hardships": hardships,
+    "general-sum": general_sum,
+    "gym": gym,
+}
+
+
+@click.command(help=__doc__)
+@click.argument("names", nargs=-1, type=click.Choice(list(TABLES)))
+@click.option("--episodes", default=EPISODES, help="The reference figures hold for the default.")
+@click.option("--replicas", default=64, type=click.IntRange(2))
+def main(names: tuple[str, ...], episodes: int, replicas: int) -> None:
+    for name in names or ("suite",):
+        header, *rows = TABLES[name](Bench(episodes, replicas))
+        print(f"## {name}", markdown(header, rows), sep="\n\n", end="\n\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()
