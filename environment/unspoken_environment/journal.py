@@ -21,7 +21,7 @@ class Journal:
                 file.write(msgspec.json.encode(entry) + b"\n")
 
     def read(self, kind: Any = Any) -> list[Any]:
-        """Return the entries, each checked to be a `kind`, and drop a last line that a crash cut short."""
+        """Return the entries, each checked to be a `kind`. A last line cut short is dropped."""
         if self._path is None or not self._path.exists():
             return []
         try:

@@ -19,8 +19,6 @@ from unspoken_protocol.links import Dialler
 from unspoken_protocol.messages import End, Failure, Refusal
 from unspoken_protocol.tickets import AgentTicket
 
-HELLO_EVERY = 0.5
-"""Seconds without progress after which an agent says Hello, in case the environment is new."""
 _LAST_WORDS = (End, Refusal)
 
 
@@ -50,10 +48,11 @@ def serve(
 
 def _converse(link: Dialler, codec: Codec, agent: Agent) -> End | Refusal:
     inbox = Inbox(agent.apply, secrets.token_hex(8))
-    link.send(codec.encode(inbox.hello()))
-    hello_at = time.monotonic() + HELLO_EVERY
+    frame: bytes | None = b""
     while True:
-        applied = inbox.applied
+        # With nobody there, Hellos after the first would only pile up in the socket.
+        if (frame is not None or link.connected) and (hello := inbox.hello(time.monotonic())):
+            link.send(codec.encode(hello))
         if (frame := link.receive()) is not None:
             try:
                 message = codec.decode_to_agent(frame)
@@ -63,12 +62,6 @@ def _converse(link: Dialler, codec: Codec, agent: Agent) -> End | Refusal:
                 return message
             if (reply := inbox.receive(message)) is not None:
                 link.send(codec.encode(reply))
-        now = time.monotonic()
-        if inbox.applied != applied:
-            hello_at = now + HELLO_EVERY
-        elif now > hello_at and (link.connected or frame is not None):
-            link.send(codec.encode(inbox.hello()))
-            hello_at = now + HELLO_EVERY
 
 
 def _see_off(link: Dialler) -> None:

@@ -1,5 +1,6 @@
 """An agent's end of its link, with no I/O: it applies each message once, in order."""
 
+import math
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -8,6 +9,8 @@ from unspoken_protocol.messages import VERSION, WINDOW, Hello, Reply, Save, Star
 
 Apply: TypeAlias = Callable[[Start | Step | Save], Ints | None]
 """Carries out a message, and returns the actions if it has a view."""
+HELLO_EVERY = 0.5
+"""Seconds without progress after which an agent says Hello, in case the environment is new."""
 
 
 class Inbox:
@@ -19,10 +22,17 @@ class Inbox:
         self._session = 0
         self._early: dict[int, Step | Save] = {}
         self._last_reply: Reply | None = None
+        self._noted, self._hello_at = -1, -math.inf
         self.applied = -1
         """The number of the last message carried out."""
 
-    def hello(self) -> Hello:
+    def hello(self, now: float) -> Hello | None:
+        """Return a Hello if one is due. Call it first, then after each message and when idle."""
+        if self.applied != self._noted:
+            self._noted, self._hello_at = self.applied, now + HELLO_EVERY
+        if now < self._hello_at:
+            return None
+        self._hello_at = now + HELLO_EVERY
         return Hello(VERSION, self._token, self._session)
 
     def receive(self, message: Start | Step | Save) -> Reply | None:
