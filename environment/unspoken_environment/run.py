@@ -4,7 +4,7 @@ import secrets
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -57,7 +57,7 @@ class Run(Stateful):
         """`linked` says that the agents are other processes."""
         self._plan, self._folder, self._watcher, self._linked = ticket.plan, folder, watcher, linked
         self._checkpoints = folder and Checkpoints(folder, ticket.run, "environment")
-        self.game = Game(Setup(ticket.plan, folder), linked)
+        self.game = Game(Setup(ticket.plan, folder, ticket.run), linked)
         self.recording = record and Recording(record, ticket.plan.seats)
         self._pending: _Snapshot | None = None
         self._begins_at = max(self._checkpoints.episodes(), default=0) if self._checkpoints else 0
@@ -109,13 +109,14 @@ class Run(Stateful):
     @contextmanager
     def kept_by(self, keep: Callable[[Outcome], None]) -> Iterator[None]:
         """Hand over the outcome afterwards, even of a run that failed or was interrupted."""
-        try:
-            yield
-        except BaseException:
-            with suppress(RunError):  # On a full disk, the first error is the one to tell.
-                keep(self.outcome())
-            raise
-        keep(self.outcome())
+        with closing(self.game.world):
+            try:
+                yield
+            except BaseException:
+                with suppress(RunError):  # On a full disk, the first error is the one to tell.
+                    keep(self.outcome())
+                raise
+            keep(self.outcome())
 
     def outcome(self) -> Outcome:
         """How the run has gone so far."""
@@ -136,7 +137,10 @@ class Run(Stateful):
             if self._plan.tick_ms:
                 raise RunError("an agent has fallen a whole checkpoint behind the ticks")
             agents.catch_up()
-        if self._pending and agents.have_applied(self._pending.numbers):
+        # With ticks, not before the next is due: a leader that rejoins is told the newest
+        # checkpoint, which would show it whether the follower has answered the last Save.
+        may_commit = due or not self._plan.tick_ms
+        if self._pending and may_commit and agents.have_applied(self._pending.numbers):
             self._commit(self._pending, agents)
         if due:
             numbers = self.game.ask_to_save(episodes, agents)

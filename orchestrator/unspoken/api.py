@@ -1,7 +1,7 @@
 """Run a scenario, finish an interrupted run, or reopen a finished one."""
 
 import os
-import shutil
+import shlex
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from unspoken.casting import Cast, cast
-from unspoken.description import Description, describe, storable
+from unspoken.description import Description, adopt_arrays, describe, installed_versions, storable
 from unspoken.folder import Folder, new_folder
-from unspoken.launching import play_in_process, play_in_processes
+from unspoken.launching import play
 from unspoken.memory import require_memory
 from unspoken.progress import Progress
 from unspoken.result import Result
-from unspoken.sources import ARRAYS, Given, Source, open_source
-from unspoken_environment.outcome import Outcome
+from unspoken.sources import Given, Source, open_source
 from unspoken_protocol.errors import InputError, RunError
 
 Place: TypeAlias = str | os.PathLike[str]
@@ -55,16 +54,15 @@ def run(
         raise InputError("record needs a folder to record into: give `out`")
     with tempfile.TemporaryDirectory(prefix="unspoken-") as scratch:
         ready = cast(source.with_arrays_in(Path(scratch)))
-        require_memory(ready.plan, ready.learners, 1 if in_process else len(ready.learners) + 2)
+        _require_memory(ready, in_process)
         description = describe(ready, "in-process" if in_process else "processes", record)
         if out is False:
-            folder = None if in_process else Folder(Path(scratch))
-            return _play(ready, description, folder, progress)
+            return _play(ready, description, None, progress)
         folder = Folder(new_folder(None if out is True else out, source.name))
-        with folder.held():
-            ready, description = _adopt_arrays(ready, description, Path(scratch), folder)
-            folder.begin(ready.source.table, description)
-            return _finish(ready, description, folder, progress, report)
+        source, description = adopt_arrays(ready.source, description, Path(scratch), folder.path)
+    with folder.held():
+        folder.begin(source.table, description)
+        return _finish(replace(ready, source=source), description, folder, progress, report)
 
 
 def resume(folder: Place, *, progress: bool = False) -> Result:
@@ -77,10 +75,15 @@ def resume(folder: Place, *, progress: bool = False) -> Result:
         raise InputError(f"{folder} ran on separate hosts: start each role's own command again")
     if not description.resumable:
         raise InputError(f"{folder} cannot be resumed: its run used code that was given in Python")
+    if (began := description.versions.get("unspoken")) != installed_versions()["unspoken"]:
+        raise InputError(f"{folder} was begun by unspoken {began}; install that to resume")
     with place.held():
+        place.require_same_scenario()
         source = replace(open_source(place.scenario_file), name=description.name)
         _require_same_inputs(source, description, place)
-        return _finish(cast(source), description, place, progress, report=True)
+        ready = cast(source)
+        _require_memory(ready, description.mode == "in-process")
+        return _finish(ready, description, place, progress, report=True)
 
 
 def load(folder: Place) -> Result:
@@ -93,45 +96,24 @@ def _finish(
 ) -> Result:
     """Play, and write up whatever there is, however the run ends."""
     try:
-        result = _play(ready, description, folder, progress)
+        return folder.write_up(_play(ready, description, folder, progress), report)
     except BaseException as error:
         with suppress(InputError, RunError):  # There may be no results yet, or no room for them.
             folder.write_up(folder.load(), report)
+            error.add_note(f"the results so far are in {folder.path}")
         if description.resumable and not isinstance(error, InputError):
-            error.add_note(f"the results so far are in {folder.path}; `unspoken resume` goes on")
+            error.add_note(f"to go on: unspoken resume {shlex.quote(str(folder.path))}")
         raise
-    return folder.write_up(result, report)
 
 
 def _play(ready: Cast, description: Description, folder: Folder | None, progress: bool) -> Result:
     with Progress(ready.source.table, description, progress) as watcher:
-        if folder is None:
-            outcomes: list[Outcome] = []
-            play_in_process(ready, description, None, watcher, outcomes.append)
-            outcome = outcomes[0]
-        else:
-            if description.mode == "in-process":
-                file = folder.outcome_file
-                play_in_process(ready, description, folder, watcher, lambda done: done.write(file))
-            else:
-                play_in_processes(ready, description, folder, watcher)
-            outcome = Outcome.read(folder.outcome_file)
+        outcome = play(ready, description, folder, watcher)
     return Result(storable(ready.source.table), replace(description, partial=False), outcome)
 
 
-def _adopt_arrays(
-    ready: Cast, description: Description, scratch: Path, folder: Folder
-) -> tuple[Cast, Description]:
-    """Keep a problem that was given as arrays in the results folder, beside its scenario."""
-    if not (scratch / ARRAYS).exists():
-        return ready, description
-    shutil.move(scratch / ARRAYS, folder.path / ARRAYS)
-    table = ready.source.table
-    table = {**table, "environment": {**table["environment"], "file": ARRAYS}}
-    inputs = dict(description.inputs)
-    inputs[ARRAYS] = inputs.pop(str(scratch / ARRAYS))
-    source = replace(ready.source, table=table)
-    return replace(ready, source=source), replace(description, inputs=inputs)
+def _require_memory(ready: Cast, in_process: bool) -> None:
+    require_memory(ready.plan, ready.learners, 1 if in_process else len(ready.learners) + 2)
 
 
 def _require_same_inputs(source: Source, description: Description, folder: Folder) -> None:

@@ -5,7 +5,7 @@ scenario.toml   as it ran, with its seed
 summary.json    what --json prints
 results.npz     every array
 curves.csv, replicas.csv, policy.csv, report.html
-state/ROLE/     checkpoints, while the run is partial
+state/          while the run is partial: each role's checkpoints, and a copy of the scenario
 record/         transcripts and tickets, with --record
 """
 
@@ -20,6 +20,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 import tomli_w
@@ -60,6 +61,7 @@ class Folder:
         self.scenario_file = path / "scenario.toml"
         self.outcome_file = path / "results.npz"
         self.record = path / "record"
+        self._scenario_copy = path / "state" / "scenario.toml"
 
     def state(self, role: str) -> Path:
         return self.path / "state" / role
@@ -84,10 +86,23 @@ class Folder:
 
     def begin(self, scenario: Table, description: Description) -> None:
         versions = ", ".join(f"{name} {number}" for name, number in description.versions.items())
-        write_text(
-            self.scenario_file, f"# Run with {versions}\n{tomli_w.dumps(storable(scenario))}"
-        )
+        text = f"# Run with {versions}\n{tomli_w.dumps(storable(scenario))}"
+        write_text(self.scenario_file, text)
+        write_text(self._scenario_copy, text)
         self._describe(description)
+
+    def require_same_scenario(self) -> None:
+        """Refuse an edited scenario, to which the checkpoints would not belong."""
+        copy = self._scenario_copy
+        if not copy.parent.exists():  # With no checkpoints, the run begins afresh.
+            return
+        now, before = _read_scenario(self.scenario_file), _read_scenario(copy)
+        # As text, since the NaN of an empty cell differs from itself.
+        if changed := [key for key in now | before if repr(now.get(key)) != repr(before.get(key))]:
+            raise InputError(
+                f"{self.scenario_file} was edited after the run began ({', '.join(changed)}); "
+                f"copy {copy} over it to resume, or give it to `unspoken run` for a new run"
+            )
 
     def description(self) -> Description:
         file = self.path / "run.json"
@@ -106,10 +121,7 @@ class Folder:
         description = self.description()
         if description.partial and not self.outcome_file.exists():
             raise InputError(f"{self.path} has no results yet; `unspoken resume` finishes its run")
-        try:
-            scenario = tomllib.loads(self.scenario_file.read_text(encoding="utf-8"))
-        except (OSError, ValueError, RecursionError) as error:
-            raise InputError(f"{self.scenario_file} cannot be read: {error}") from None
+        scenario = _read_scenario(self.scenario_file)
         return Result(scenario, description, Outcome.read(self.outcome_file), self.path)
 
     def write_up(self, result: Result, report: bool = True) -> Result:
@@ -137,11 +149,31 @@ class Folder:
     def _drop_checkpoints(self) -> None:
         """A role names its checkpoints after itself. Other files, as a live problem's log, stay."""
         for folder in self.path.glob("state/*/"):
-            for file in folder.glob(f"{folder.name}.*"):
+            for file in [*folder.glob(f"{folder.name}.*"), *folder.glob(".*.part")]:
                 file.unlink()
+        self._scenario_copy.unlink(missing_ok=True)
         if not any(path.is_file() for path in self.path.glob("state/**/*")):
             shutil.rmtree(self.path / "state", ignore_errors=True)
 
 
 class _Formatted(msgspec.Struct):
     format: int
+
+
+class _Resolved(msgspec.Struct):
+    """The keys that every stored scenario has, and that results and reports rely on."""
+
+    episodes: Annotated[int, msgspec.Meta(ge=1)]
+    replicas: int
+    seed: int
+    team: str
+    environment: Table
+
+
+def _read_scenario(file: Path) -> Table:
+    try:
+        scenario = tomllib.loads(file.read_text(encoding="utf-8"))
+        msgspec.convert(scenario, _Resolved)
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"{file} cannot be read as the run's scenario: {error}") from None
+    return scenario

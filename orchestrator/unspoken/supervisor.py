@@ -1,5 +1,6 @@
-"""Starts the roles as processes on this machine, restarts those that die, and always reaps them."""
+"""Starts the roles as processes on this machine, restarts those that die, and reaps them all."""
 
+import fcntl
 import json
 import math
 import os
@@ -43,6 +44,8 @@ class _Child:
 
     def __init__(self, role: Role) -> None:
         self.role = role
+        tripwire, held = os.pipe()
+        self._held = os.fdopen(held, "wb")
         # A session of its own keeps the terminal's Ctrl-C away, so that stopping is orderly.
         try:
             self.process = subprocess.Popen(
@@ -51,10 +54,14 @@ class _Child:
                 stdout=subprocess.PIPE,
                 bufsize=0,
                 start_new_session=True,
+                pass_fds=[tripwire],
                 env={"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": _search_path()},
             )
+            _arm(tripwire, self.process.pid)
         except OSError as error:
             raise RunError(f"cannot start the {role.name}: {error.strerror}") from None
+        finally:
+            os.close(tripwire)
         self.events = cast(IO[bytes], self.process.stdout)
         os.set_blocking(self.events.fileno(), False)
         self.error: str | None = None
@@ -92,8 +99,8 @@ class _Child:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.process.pid, signal.SIGKILL)
             self._postman.join(LEAVING)
-            self._lifeline.close()
-            self.events.close()
+            for pipe in (self._lifeline, self._held, self.events):
+                pipe.close()
         return self.process.wait()
 
     def cause_of_death(self) -> str:
@@ -206,6 +213,17 @@ class Supervisor:
             for child in self._children.values():
                 child.reap(0)
             self._selector.close()
+
+
+def _arm(tripwire: int, group: int) -> None:
+    """Have Linux kill a process group as soon as the other end of this unused pipe closes.
+
+    A child also watches its standard input, but cannot while it is frozen or stuck in C code.
+    """
+    if sys.platform == "linux":
+        fcntl.fcntl(tripwire, fcntl.F_SETOWN, -group)
+        fcntl.fcntl(tripwire, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(tripwire, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def _search_path() -> str:
