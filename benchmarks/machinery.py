@@ -66,7 +66,7 @@ def bookkeeping_seconds(steps: int = 100_000) -> float:
             return message
 
     channel, inbox = Channel(NoCodec(), 0, 0, RoundTrips(1.0)), Inbox(lambda _: (), "token")
-    channel.greet(inbox.hello())
+    channel.greet(inbox.hello(0.0))
     (start,) = channel.outgoing(0.0)
     assert isinstance(start, Start)
     channel.acknowledge(inbox.receive(start), 0.0)
