@@ -1,4 +1,4 @@
-"""Followers that bring about the same rewards and states cannot be told apart from above or beside."""
+"""Followers that bring about the same rewards and states look the same from above and beside."""
 
 from pathlib import Path
 
