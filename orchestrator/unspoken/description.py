@@ -2,7 +2,8 @@
 
 import platform
 import secrets
-from dataclasses import dataclass
+import shutil
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -10,10 +11,12 @@ from typing import Any, Literal, TypeAlias
 
 from unspoken.casting import Cast
 from unspoken.scenario import Table
+from unspoken.sources import ARRAYS, Source
 
 FORMAT = 1
 """Of a results folder and of `--json`."""
 Mode: TypeAlias = Literal["processes", "in-process", "hosts"]
+NOT_RESUMABLE = "this run cannot be resumed later: it uses code that was given in Python"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +53,7 @@ def describe(cast: Cast, mode: Mode, record: bool) -> Description:
         notes.append("in one process, [network], crashes, deadline_ms and tick_ms have no effect")
     resumable = storable(cast.source.table) == cast.source.table
     if not resumable:
-        notes.append("this run cannot be resumed later: it uses code that was given in Python")
+        notes.append(NOT_RESUMABLE)
     return Description(
         run=secrets.token_hex(8),
         name=cast.source.name,
@@ -74,6 +77,19 @@ def installed_versions() -> dict[str, str]:
     """Of what a result may depend on. Looking them up takes longer than a small run does."""
     packages = ("unspoken", "numpy", "numba", "pyzmq")
     return {"python": platform.python_version()} | {name: version(name) for name in packages}
+
+
+def adopt_arrays(
+    source: Source, description: Description, scratch: Path, folder: Path
+) -> tuple[Source, Description]:
+    """Move a problem that was given as arrays into the results folder, beside its scenario."""
+    if not (scratch / ARRAYS).exists():
+        return source, description
+    shutil.move(scratch / ARRAYS, folder / ARRAYS)
+    table = {**source.table, "environment": {**source.table["environment"], "file": ARRAYS}}
+    inputs = dict(description.inputs)
+    inputs[ARRAYS] = inputs.pop(str(scratch / ARRAYS))
+    return replace(source, table=table), replace(description, inputs=inputs)
 
 
 def storable(table: Table) -> Table:

@@ -49,6 +49,15 @@ def play(
     return Outcome.read(file)
 
 
+def load_learners(cast: Cast) -> None:
+    """Raise the InputError, if any, that a seat would on loading a learner of the user's."""
+    from unspoken_learning.agent import Agent
+
+    for index, (seat, learner) in enumerate(zip(cast.plan.seats, cast.learners, strict=True)):
+        if ":" in learner.algorithm:
+            Agent(cast.agent_ticket("trial", index, ""), catalogue_of(seat.name), None, print)
+
+
 def play_in_processes(
     cast: Cast, description: Description, folder: Folder, watcher: "Watcher"
 ) -> None:

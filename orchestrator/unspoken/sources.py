@@ -2,9 +2,11 @@
 
 import hashlib
 import os
+import time
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -23,6 +25,8 @@ Given: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 LARGEST_SCENARIO = 2**25
 DEEPEST = 40
 ARRAYS = "problem.npz"
+COARSEST_CLOCK = 2.0
+"""Seconds: the step in which a file system may keep its times."""
 
 
 @dataclass(frozen=True)
@@ -95,9 +99,12 @@ def open_source(given: Given) -> Source:
 
 
 def file_digest(path: Path) -> str:
+    """The SHA-256. A sweep asks for each combination, so an unchanged file is read only once."""
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        status = path.stat()
+        if time.time() - status.st_ctime < COARSEST_CLOCK:  # Another edit could get the same time.
+            return _digest(path)
+        return _settled_digest(path, status.st_ino, status.st_size, status.st_ctime_ns)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 
@@ -126,6 +133,16 @@ def file_places(table: Table) -> Iterator[tuple[Table, str, Path]]:
 def repoint(section: Table, key: str, path: Path) -> None:
     """Make one of `file_places` name another file."""
     section[key] = str(path) if key == "file" else f"{path}:{section[key].rpartition(':')[2]}"
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@lru_cache
+def _settled_digest(path: Path, *_version: int) -> str:
+    return _digest(path)
 
 
 def _anchored(given: Mapping[str, Any], base: Path) -> Table:

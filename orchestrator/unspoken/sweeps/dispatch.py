@@ -1,0 +1,197 @@
+"""Hands the parts of runs to Dask, and hears what becomes of them. Dask does the scheduling."""
+
+import secrets
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import dask.config
+from distributed import Client, Future, KilledWorker
+
+from unspoken.progress import Bar
+from unspoken.sweeps.grid import label
+from unspoken.sweeps.jobs import Job, Packer
+from unspoken.sweeps.worker import Parcel, Played, play_part, try_loading
+from unspoken_protocol.errors import InputError, RunError
+
+AHEAD, AHEAD_BYTES = 256, 2**28
+"""So many parts, or so many bytes of them, may wait at the scheduler for a worker."""
+COUNT_EVERY = 5.0
+"""Seconds between looks at how many workers there are."""
+_LOST = "the connection to the scheduler was lost"
+
+
+@dataclass(frozen=True)
+class Task:
+    job: Job
+    part: range
+
+    @property
+    def episodes(self) -> int:
+        return len(self.part) * self.job.episodes
+
+
+@dataclass
+class _Sent:
+    task: Task
+    future: Future
+    size: int
+    alone: bool
+    episodes: int = 0
+    """Played so far, by all its replicas."""
+
+
+class Dispatcher:
+    def __init__(self, client: Client, packer: Packer, bar: Bar) -> None:
+        self._client, self._packer, self._bar = client, packer, bar
+        self._topic = f"unspoken-{secrets.token_hex(8)}"
+        self._news: SimpleQueue[tuple[str, Future | int | str]] = SimpleQueue()
+        self._waiting: deque[Task] = deque()
+        self._suspects: deque[Task] = deque()
+        self._sent: dict[str, _Sent] = {}
+        self._failed: set[Job] = set()
+        self._episodes = self._bytes = 0
+        self._count_at = 0.0
+        self.slots = 1
+        """How many parts the cluster can play at once."""
+        self._count_workers()
+
+    def try_learners(self, jobs: Iterable[Job]) -> None:
+        """Load each learner of the user's once, on a worker, and raise InputError if one fails."""
+        for job in {job.users_code: job for job in jobs if job.users_code}.values():
+            future = self._submit(try_loading, self._packer.parcel(job, job.replicas[:1]))
+            error = self._error_of(future)
+            if isinstance(error, InputError):  # Anything else will fail its run, and be told then.
+                raise InputError(f"{job.source.origin}: {error}")
+
+    def play(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Played | str]]:
+        """Yield each part as it arrives, or why it failed. That is the last heard of its job."""
+        self._waiting.extend(tasks)
+        self._client.subscribe_topic(self._topic, lambda event: self._news.put(tuple(event[1])))
+        try:
+            while self._waiting or self._suspects or self._sent:
+                while self._has_room() and self._news.empty():
+                    yield from self._send()
+                yield from self._hear()
+                self._bar.progress(self._episodes)
+                self._count_workers()
+        finally:
+            if self._client.status == "running":
+                self._client.cancel([sent.future for sent in self._sent.values()])
+                self._client.unsubscribe_topic(self._topic)
+
+    def _has_room(self) -> bool:
+        if not self._waiting:
+            return bool(self._suspects) and not self._sent
+        ahead = len(self._sent) - 2 * self.slots
+        return ahead < 0 or (ahead < AHEAD and self._bytes < AHEAD_BYTES)
+
+    def _send(self) -> Iterator[tuple[Task, str]]:
+        alone = not self._waiting
+        task = (self._waiting or self._suspects).popleft()
+        if task.job in self._failed:
+            self._episodes += task.episodes
+            return
+        try:
+            parcel = self._packer.parcel(task.job, task.part)
+        except InputError as error:
+            yield self._fail(task, str(error))
+            return
+        future = self._submit(play_part, parcel, self._topic)
+        self._sent[key := str(future.key)] = _Sent(task, future, len(parcel.cast), alone)
+        self._bytes += len(parcel.cast)
+        future.add_done_callback(lambda done: self._news.put((key, done)))
+
+    def _hear(self) -> Iterator[tuple[Task, Played | str]]:
+        try:
+            key, news = self._news.get(timeout=1.0 if self._sent else 0.0)
+        except Empty:
+            return
+        if (sent := self._sent.get(key)) is None:
+            return
+        task = sent.task
+        if isinstance(news, str):
+            self._bar.say(f"{label(task.job.settings) or task.job.source.name}: {news}")
+        elif isinstance(news, int):
+            self._advance(sent, news * len(task.part))
+        else:
+            error = self._error_of(news)
+            self._drop(key)
+            if error is None:
+                yield task, self._result_of(news)
+            elif isinstance(error, KilledWorker) and not sent.alone:
+                # Dask blames all that a worker had been given, so each gets a try on its own.
+                self._episodes -= task.episodes
+                self._suspects.append(task)
+            else:
+                yield self._fail(task, _cause(error))
+
+    def _submit(self, function: Callable[..., Any], parcel: Parcel, *more: str) -> Future:
+        self._require_scheduler()
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+            future: Future = self._client.submit(function, parcel, *more, pure=False)
+        return future
+
+    def _error_of(self, future: Future) -> BaseException | None:
+        """Wait for it. Nobody but Dask cancels one that is still wanted."""
+        with suppress(CancelledError):
+            error: BaseException | None = (
+                None if future.status == "finished" else future.exception()
+            )
+            if not future.cancelled():
+                return error
+        raise RunError(_LOST)
+
+    def _result_of(self, future: Future) -> Played:
+        try:
+            played: Played = future.result()
+        except (CancelledError, OSError):
+            raise RunError(_LOST) from None
+        return played
+
+    def _advance(self, sent: _Sent, episodes: int) -> None:
+        self._episodes += episodes - sent.episodes
+        sent.episodes = episodes
+
+    def _drop(self, key: str) -> None:
+        sent = self._sent.pop(key)
+        self._advance(sent, sent.task.episodes)
+        self._bytes -= sent.size
+
+    def _fail(self, task: Task, cause: str) -> tuple[Task, str]:
+        self._failed.add(task.job)
+        for key, sent in list(self._sent.items()):
+            if sent.task.job is task.job:
+                self._drop(key)
+                sent.future.cancel()
+        return task, cause
+
+    def _count_workers(self) -> None:
+        if time.monotonic() < self._count_at:
+            return
+        self._count_at = time.monotonic() + COUNT_EVERY
+        self._require_scheduler()
+        try:
+            threads = sum(self._client.nthreads().values())
+        except OSError:
+            raise RunError(_LOST) from None
+        if not threads and self.slots:
+            self._bar.say("the scheduler has no workers; waiting for one")
+        self.slots = threads
+
+    def _require_scheduler(self) -> None:
+        if self._client.status != "running":
+            raise RunError(_LOST)
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, KilledWorker):
+        return "each worker that played it died; it may have run out of memory, or crashed Python"
+    if isinstance(error, InputError | RunError):
+        return str(error)
+    return f"a worker failed: {type(error).__name__}: {error}"

@@ -1,0 +1,154 @@
+"""Checks each combination, and packs its parts for a worker."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cloudpickle
+
+from unspoken.casting import Cast, cast
+from unspoken.description import NOT_RESUMABLE, Description, Mode, describe
+from unspoken.memory import available_memory, needed_memory
+from unspoken.problems import build_problem
+from unspoken.scenario import Table
+from unspoken.sources import Source, file_places, repoint
+from unspoken.sweeps.fingerprints import fingerprint
+from unspoken.sweeps.grid import Grid, Settings
+from unspoken.sweeps.imports import Modules, own_modules
+from unspoken.sweeps.worker import Parcel
+from unspoken_environment.problem import Problem
+from unspoken_protocol.errors import InputError
+
+LARGEST_PART = 4096
+"""Replicas. A larger batch is no faster for each, and a lost worker would cost more."""
+PART_BYTES = 2**30
+"""What the replicas of one part may take."""
+RESULT_BYTES = 1000
+"""What one replica takes on the user's machine, while its run is written up."""
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A combination that has been checked. It holds no problem, so that many fit in memory."""
+
+    settings: Settings
+    source: Source
+    description: Description
+    modules: Modules
+    fingerprint: str
+    """Of all that decides its result."""
+    users_code: str | None
+    """Equal for jobs that load the same learners of the user's. None if there are none."""
+    largest_part: int
+    divisible: bool
+    memory: int
+    """Bytes, for its largest part."""
+    scratch: Path
+    """Holds its problem, if that was given as arrays."""
+
+    @property
+    def replicas(self) -> range:
+        first = int(self.source.table.get("first_replica", 0))
+        return range(first, first + self.source.table["replicas"])
+
+    @property
+    def episodes(self) -> int:
+        return int(self.source.table["episodes"])
+
+
+class Packer:
+    """Casts runs. It remembers the latest problem, which neighbours in a sweep tend to share."""
+
+    def __init__(self) -> None:
+        self._latest: tuple[str, Problem] | None = None
+
+    def cast(self, source: Source) -> Cast:
+        return cast(source, self._problem)
+
+    def parcel(self, job: Job, part: range) -> Parcel:
+        ready = self.cast(job.source.overridden({"first_replica": part[0], "replicas": len(part)}))
+        for path, digest in job.source.inputs().items():
+            if job.description.inputs[path] != digest:
+                raise InputError(f"{path} has changed since the sweep began")
+        return Parcel(_pickled(ready), job.description, job.modules)
+
+    def _problem(self, table: Table) -> Problem:
+        key = fingerprint(table).digest
+        if self._latest is None or self._latest[0] != key:
+            self._latest = key, build_problem(table)
+        return self._latest[1]
+
+
+def check_jobs(
+    grid: Grid, mode: Mode, record: bool, split: int | None, scratch: Path, packer: Packer
+) -> list[Job]:
+    """Return a job for each combination, or raise InputError for the first that cannot be run."""
+    jobs, room = [], available_memory()
+    for number, settings in enumerate(grid.combinations()):
+        place = scratch / str(number)
+        ready = packer.cast(grid.source_of(settings).with_arrays_in(place))
+        if ready.plan.replicas * RESULT_BYTES > room:
+            raise InputError(
+                f"{ready.source.origin}: the results of {ready.plan.replicas:,} replicas would "
+                f"not fit in this machine's {room / 2**30:,.1f} GiB of memory; lower replicas"
+            )
+        jobs.append(_job(settings, ready, describe(ready, mode, record), split, place))
+    return jobs
+
+
+def _job(
+    settings: Settings, ready: Cast, description: Description, split: int | None, scratch: Path
+) -> Job:
+    table, plan = ready.source.table, ready.plan
+    scenario = fingerprint(_by_content(table, description.inputs))
+    modules = own_modules(table, scenario.modules)
+    texts = {str(file): text for files in modules.values() for file, text in files.items()}
+    how = [description.mode, description.record, description.versions["unspoken"]]
+    if not description.resumable:
+        _pickled(ready)
+    notes = tuple(note for note in description.notes if note != NOT_RESUMABLE)  # A sweep can be.
+    own = [learner for learner in ready.learners if ":" in learner.algorithm]
+    processes = 1 if description.mode == "in-process" else len(plan.seats) + 2
+
+    def memory(replicas: int) -> int:
+        return needed_memory(plan, ready.learners, processes, replicas)
+
+    # A transcript, a clock and a live system each belong to a run as a whole.
+    divisible = not (description.record or description.depends_on)
+    largest = min(plan.replicas, split or _fitting(memory)) if divisible else plan.replicas
+    return Job(
+        settings=settings,
+        source=ready.source,
+        description=replace(description, notes=notes),
+        modules=modules,
+        fingerprint=fingerprint([scenario.digest, texts, how]).digest,
+        users_code=fingerprint(own).digest if own else None,
+        largest_part=largest,
+        divisible=divisible,
+        memory=memory(largest),
+        scratch=scratch,
+    )
+
+
+def _by_content(table: Table, inputs: dict[str, str]) -> Table:
+    """Name each file by its digest, so that a project's folder may be moved with its results."""
+    copy = {key: dict(value) if isinstance(value, dict) else value for key, value in table.items()}
+    for section, key, path in file_places(copy):
+        repoint(section, key, Path(inputs[str(path)], path.name))
+    return copy
+
+
+def _fitting(memory: Callable[[int], int]) -> int:
+    sizes = range(1, LARGEST_PART + 1)
+    return bisect_right(sizes, memory(1) + PART_BYTES, key=memory)
+
+
+def _pickled(ready: Cast) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(ready))
+    except Exception as error:  # Pickling runs the objects' own code.
+        raise InputError(
+            f"{ready.source.origin}: code given in Python cannot be sent to a worker ({error}); "
+            "put it in a file and name that"
+        ) from None

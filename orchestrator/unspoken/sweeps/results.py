@@ -1,0 +1,135 @@
+"""The results of a sweep, as Python sees them and as two tidy tables."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from unspoken.description import FORMAT
+from unspoken.result import Result
+from unspoken.statistics import interval
+from unspoken.sweeps.grid import Settings, written
+from unspoken.tables import csv_text
+from unspoken.text import counted
+
+Row: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Combination:
+    settings: Settings
+    """The varied values, under their dotted keys."""
+    result: Result | None
+    error: str | None = None
+    """Why it failed. With neither a result nor an error, the sweep stopped before its end."""
+
+
+@dataclass(frozen=True, repr=False)
+class Sweep:
+    combinations: tuple[Combination, ...]
+    """In the order of the varied keys, of which the last changes fastest."""
+    folder: Path | None = None
+
+    @property
+    def results(self) -> list[Result]:
+        """Of the combinations that finished."""
+        return [one.result for one in self.combinations if one.result]
+
+    @property
+    def failures(self) -> list[Combination]:
+        return [one for one in self.combinations if one.error]
+
+    def table(self) -> list[Row]:
+        """A row for each combination, for `pandas.DataFrame`. It is what `sweep.csv` holds."""
+        rows = [
+            _cells(one.settings)
+            | {"status": "done" if one.result else "failed" if one.error else "missing"}
+            | (_findings(one.result, one.settings) if one.result else {})
+            for one in self.combinations
+        ]
+        columns = dict.fromkeys(column for row in rows for column in row)
+        return [
+            columns | row | {"error": one.error}
+            for row, one in zip(rows, self.combinations, strict=True)
+        ]
+
+    def curves(self) -> list[Row]:
+        """A row for each combination and point of its curves. It is `sweep-curves.csv`."""
+        return [row for one in self.combinations for row in _curve_rows(one)]
+
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {
+            "format": FORMAT,
+            "runs": [
+                one.result.summary() | {"settings": written(one.settings)}
+                for one in self.combinations
+                if one.result
+            ],
+            "failures": [
+                {"settings": written(f.settings), "error": f.error} for f in self.failures
+            ],
+            "folder": self.folder and str(self.folder),
+        }
+
+    def __iter__(self) -> Iterator[Combination]:
+        return iter(self.combinations)
+
+    def __len__(self) -> int:
+        return len(self.combinations)
+
+    def __repr__(self) -> str:
+        keys = ", ".join(self.combinations[0].settings) or "nothing"
+        failed = f", {len(self.failures):,} failed" if self.failures else ""
+        return f"<Sweep over {keys}: {counted(len(self.results), 'run')} done{failed}>"
+
+
+def as_csv(rows: Sequence[Row]) -> str:
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    return csv_text(columns, (list(map(row.get, columns)) for row in rows))
+
+
+def _cells(settings: Settings) -> Row:
+    """A list or a table goes into one cell, as JSON."""
+    return {
+        key: json.dumps(value) if isinstance(value, list | dict) else value
+        for key, value in written(settings).items()
+    }
+
+
+def _findings(result: Result, varied: Settings) -> Row:
+    row: Row = {
+        "run": result.folder and result.folder.name,
+        **{key: result.scenario[key] for key in ("team", "episodes", "replicas", "seed")},
+        "breaks_silence": result.description.breaks_silence,
+        "optimal_value": result.optimal_value,
+    }
+    totals = dict(zip(result.outcome.facts.series, result.outcome.totals, strict=True))
+    for series in _main_series(result):
+        mean, half = interval(totals.pop(series))
+        low, high = (None, None) if math.isnan(half) else (mean - half, mean + half)
+        row |= {series: mean, f"{series}_low": low, f"{series}_high": high}
+    row |= {series: float(values.mean()) for series, values in totals.items()}
+    row |= {"share_on_best": result.share_on_best, "steps_per_second": result.steps_per_second}
+    return {key: value for key, value in row.items() if key not in varied}
+
+
+def _curve_rows(combination: Combination) -> Iterator[Row]:
+    if (result := combination.result) is None:
+        return
+    columns = {"episode": result.outcome.points.tolist()}
+    for series in _main_series(result):
+        curve = result.curve(series)
+        columns[series] = curve.mean.tolist()
+        if result.replicas > 1:
+            columns[f"{series}_low"] = (curve.mean - curve.half_width).tolist()
+            columns[f"{series}_high"] = (curve.mean + curve.half_width).tolist()
+    shared = _cells(combination.settings) | {"run": result.folder and result.folder.name}
+    for values in zip(*columns.values(), strict=True):
+        yield shared | dict(zip(columns, values, strict=True))
+
+
+def _main_series(result: Result) -> list[str]:
+    return [name for name in ("regret", "reward") if name in result.outcome.facts.series]

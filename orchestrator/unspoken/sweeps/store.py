@@ -1,0 +1,189 @@
+"""A sweep's folder. It keeps each part as it arrives, and so knows what is still missing.
+
+sweep.json          each combination's settings, folder and fingerprint; the seed that was drawn
+run-0001/ ...       ordinary run folders; until one is whole, its finished parts in parts/
+earlier/            runs that are stale or no longer in the sweep, until they are wanted again
+sweep.csv, sweep-curves.csv, report.html, figures/
+
+A run's folder is named by a number alone, since a leader may be handed a path within it.
+"""
+
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from unspoken.casting import fresh_seed
+from unspoken.description import FORMAT, adopt_arrays, storable
+from unspoken.folder import Folder, new_folder
+from unspoken.result import Result
+from unspoken.sweeps.grid import written
+from unspoken.sweeps.jobs import Job
+from unspoken.sweeps.parts import merged
+from unspoken.sweeps.worker import Played
+from unspoken_environment.outcome import Outcome
+from unspoken_protocol.errors import InputError
+from unspoken_protocol.files import replacing, write_text, writing
+
+TABLE, CURVES, PAGE = "sweep.csv", "sweep-curves.csv", "report.html"
+
+
+class _Entry(msgspec.Struct):
+    folder: Annotated[str, msgspec.Meta(pattern=r"\Arun-\d+\Z")]
+    settings: dict[str, Any]
+    fingerprint: str
+
+
+class _Listing(msgspec.Struct):
+    format: Annotated[int, msgspec.Meta(le=FORMAT)]
+    scenario: str
+    seed: int
+    """For the runs whose scenario has none."""
+    runs: list[_Entry] = []
+    earlier: list[_Entry] = []
+
+
+class Store:
+    def __init__(self, path: Path, scenario: str) -> None:
+        """Read what is there, and change nothing yet."""
+        self.path, self._scenario = path, scenario
+        self._file, self._earlier = path / "sweep.json", path / "earlier"
+        self._listing = self._read() or _Listing(FORMAT, scenario, fresh_seed())
+        self._names: dict[Job, str] = {}
+        self._parts: dict[Job, set[range]] = defaultdict(set)
+        self.seed = self._listing.seed
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep any other sweep out. A folder that was made in vain is removed again."""
+        made = [one for one in (self.path, *self.path.parents) if not os.path.lexists(one)]
+        if self._read() is None:
+            new_folder(self.path, "")
+        with Folder(self.path).held():
+            self._listing = self._read() or self._listing
+            try:
+                yield
+            finally:
+                with suppress(OSError):
+                    for folder in made:
+                        folder.rmdir()
+
+    def match(self, jobs: Sequence[Job]) -> dict[Job, Result]:
+        """Give each job the folder that it had, or a new one. Return the results that are there."""
+        known = defaultdict(list)
+        for entry in self._entries():
+            known[entry.fingerprint].append(entry.folder)
+        taken = {entry.folder for entry in self._entries()}
+        taken |= {one.name for one in (*self.path.glob("run-*"), *self._earlier.glob("run-*"))}
+        fresh = (name for number in count(1) if (name := f"run-{number:04}") not in taken)
+        results = {}
+        for job in jobs:
+            name = known[job.fingerprint].pop(0) if known[job.fingerprint] else next(fresh)
+            self._names[job] = name
+            place = self.path / name if (self.path / name).exists() else self._earlier / name
+            if result := _finished(Folder(place)):
+                results[job] = replace(result, folder=self.path / name)
+            else:
+                self._parts[job] = set(_whole_parts(place, job.replicas))
+        return results
+
+    def arrange(self, complete: bool) -> int:
+        """List the matched jobs and bring their folders here. Return how many were set aside.
+
+        The list is written first, and the folders follow it, so a crash between does no harm.
+        """
+        runs = [_Entry(n, written(job.settings), job.fingerprint) for job, n in self._names.items()]
+        wanted = set(self._names.values())
+        others = [entry for entry in self._entries() if entry.folder not in wanted]
+        leaving = [entry.folder for entry in others if (self.path / entry.folder).exists()]
+        earlier = [e for e in others if e.folder in leaving or (self._earlier / e.folder).exists()]
+        with writing(self.path):
+            if runs != self._listing.runs or not complete:
+                for name in (TABLE, CURVES, PAGE):  # They follow from the runs.
+                    (self.path / name).unlink(missing_ok=True)
+            self._listing = msgspec.structs.replace(self._listing, runs=runs, earlier=earlier)
+            write_text(self._file, msgspec.json.format(msgspec.json.encode(self._listing)).decode())
+            for name in leaving:
+                self._earlier.mkdir(exist_ok=True)
+                (self.path / name).rename(self._earlier / name)
+            for name in wanted:
+                if (self._earlier / name).exists() and not (self.path / name).exists():
+                    (self._earlier / name).rename(self.path / name)
+        return len(leaving)
+
+    def folder_of(self, job: Job) -> Path:
+        return self.path / self._names[job]
+
+    def parts_of(self, job: Job) -> set[range]:
+        """Those that are kept already."""
+        return self._parts[job]
+
+    def keep(self, job: Job, part: range, played: Played) -> Result | None:
+        """Keep a part. Return the run's result if it was the last."""
+        place, parts = self.folder_of(job), self._parts[job]
+        if sum(map(len, parts)) + len(part) < len(job.replicas):
+            played.outcome.write(_part_file(place, part))
+            parts.add(part)
+            return None
+        for name, (mode, content) in played.files.items():
+            with replacing(place / name, mode) as file:
+                file.write(content)
+        outcomes = {one.start: Outcome.read(_part_file(place, one)) for one in parts}
+        outcomes[part.start] = played.outcome
+        outcome, folder = merged([outcomes[start] for start in sorted(outcomes)]), Folder(place)
+        outcome.write(folder.outcome_file)
+        description = replace(job.description, versions=played.versions)
+        with writing(place):
+            source, description = adopt_arrays(job.source, description, job.scratch, place)
+        folder.begin(source.table, description)
+        result = folder.write_up(Result(storable(source.table), description, outcome), report=False)
+        shutil.rmtree(place / "parts", ignore_errors=True)
+        return result
+
+    def _entries(self) -> list[_Entry]:
+        return [*self._listing.runs, *self._listing.earlier]
+
+    def _read(self) -> _Listing | None:
+        if not os.path.lexists(self._file):
+            return None
+        try:
+            listing = msgspec.json.decode(self._file.read_bytes(), type=_Listing)
+        except (OSError, ValueError, RecursionError) as error:
+            raise InputError(f"{self._file} cannot be read ({error}); name a new folder") from None
+        if listing.scenario != self._scenario:
+            raise InputError(f"{self.path} holds a sweep of {listing.scenario}; name a new folder")
+        return listing
+
+
+def _finished(folder: Folder) -> Result | None:
+    """A run that was cut short or damaged is made again."""
+    with suppress(InputError):
+        if not folder.description().partial:
+            return folder.load()
+    return None
+
+
+def _part_file(place: Path, part: range) -> Path:
+    return place / "parts" / f"{part.start}-{part.stop}.npz"
+
+
+def _whole_parts(place: Path, replicas: range) -> Iterator[range]:
+    """Those that can be read and do not overlap. The last part of a run is never among them."""
+    found = []
+    for file in place.glob("parts/*-*.npz"):
+        with suppress(ValueError):
+            start, stop = map(int, file.stem.split("-"))
+            if len(Outcome.read(file).digests) == stop - start:
+                found.append((start, stop))
+    reached, left = replicas.start, len(replicas)
+    for start, stop in sorted(found):
+        if reached <= start and stop <= replicas.stop and stop - start < left:
+            reached, left = stop, left - (stop - start)
+            yield range(start, stop)

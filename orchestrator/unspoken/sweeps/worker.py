@@ -1,0 +1,103 @@
+"""What a Dask worker does with a part of a run. It needs none of the user's files."""
+
+import pickle
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from unspoken.casting import Cast
+from unspoken.description import Description, installed_versions
+from unspoken.folder import Folder
+from unspoken.launching import load_learners, play
+from unspoken.memory import require_memory
+from unspoken.sweeps.imports import Modules, importable
+from unspoken_environment.outcome import Outcome
+from unspoken_protocol.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from distributed import Worker
+
+TELL_EVERY = 1.0
+"""Seconds between a part's reports of its progress."""
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """All that a worker needs. The problem's arrays and the learners' text are in the cast."""
+
+    cast: bytes
+    """Pickled apart, since only a worker that has the `modules` can unpickle a user's class."""
+    description: Description
+    modules: Modules
+
+
+@dataclass(frozen=True)
+class Played:
+    outcome: Outcome
+    versions: dict[str, str]
+    """The worker's."""
+    files: dict[Path, tuple[int, bytes]]
+    """The mode and content of transcripts, tickets and journals, by their place in the folder."""
+
+
+def try_loading(parcel: Parcel) -> None:
+    """Raise InputError if a learner cannot be imported, or does not take its settings."""
+    with _opened(parcel) as (ready, _):
+        load_learners(ready)
+
+
+def play_part(parcel: Parcel, topic: str) -> Played:
+    """Play, and tell of the progress under that topic."""
+    from distributed import get_worker
+
+    description = parcel.description
+    with _opened(parcel) as (ready, scratch):
+        processes = 0 if description.mode == "in-process" else len(ready.learners) + 1
+        require_memory(ready.plan, ready.learners, processes)
+        place = scratch / "run"
+        folder = Folder(place) if description.record or description.depends_on else None
+        outcome = play(ready, description, folder, _Teller(get_worker(), topic))
+        files = {
+            file.relative_to(place): (file.stat().st_mode & 0o777, file.read_bytes())
+            for file in place.glob("*/**/*")
+            if file.is_file()
+        }
+    return Played(outcome, installed_versions(), files)
+
+
+@contextmanager
+def _opened(parcel: Parcel) -> Iterator[tuple[Cast, Path]]:
+    here, wanted = installed_versions()["unspoken"], parcel.description.versions["unspoken"]
+    if here != wanted:
+        raise RunError(f"a worker has unspoken {here}; install {wanted} on every machine")
+    with (
+        tempfile.TemporaryDirectory(prefix="unspoken-") as scratch,
+        importable(parcel.modules, Path(scratch, "modules")),
+    ):
+        try:
+            ready = pickle.loads(parcel.cast)
+        except ImportError as error:
+            raise InputError(f"a worker cannot load the code given in Python: {error}") from None
+        yield ready, Path(scratch)
+
+
+class _Teller:
+    """Passes a run's news on to the sweep, and stops the run once nobody wants it."""
+
+    def __init__(self, worker: "Worker", topic: str) -> None:
+        self._worker, self._topic, self._key = worker, topic, worker.get_current_task()
+        self._tell_at = time.monotonic() + TELL_EVERY
+
+    def say(self, text: str) -> None:
+        self._worker.log_event(self._topic, (self._key, text))
+
+    def progress(self, episodes: int) -> None:
+        if self._worker.state.tasks[self._key].state == "cancelled":  # Dask cannot stop a thread.
+            raise RunError("the sweep no longer wants this run")
+        if time.monotonic() > self._tell_at:
+            self._tell_at = time.monotonic() + TELL_EVERY
+            self._worker.log_event(self._topic, (self._key, episodes))

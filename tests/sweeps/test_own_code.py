@@ -1,0 +1,93 @@
+"""How a sweep tells that a user's code has changed, and takes it along."""
+
+import importlib
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from unspoken.sweeps.fingerprints import fingerprint
+from unspoken.sweeps.imports import importable, own_modules
+
+CELL = """
+import abc, dataclasses, enum, functools
+import numpy as np
+
+RATE, TABLE = 0.1, np.arange(3)
+class Mood(enum.Enum):
+    BOLD = 1
+@dataclasses.dataclass
+class Tally:
+    count: int = 0
+@functools.cache
+def bonus(n):
+    return n and bonus(n - 1) + 2
+class Base(abc.ABC):
+    def learn(self, feedback):
+        return None
+class Mine(Base):
+    def __init__(self, briefing, c=3):
+        super().__init__()
+        self.unrelated = Tally(), Mood.BOLD
+    @property
+    def rate(self):
+        return RATE
+    def act(self, view):
+        return [bonus(n) + TABLE[n] for n in (0, 1) if view in {"a", "b"}]
+unrelated = 5
+"""
+
+
+def digest_of(cell, file="<cell 1>"):
+    names = {"__name__": "__main__"}
+    exec(compile(cell, file, "exec"), names)
+    return fingerprint({"leader": {"algorithm": names["Mine"]}}).digest
+
+
+def test_a_class_keeps_its_fingerprint_when_its_cell_is_run_again_elsewhere():
+    moved = "\n\n# A remark." + CELL.replace("unrelated = 5", "unrelated = 6")
+    assert digest_of(CELL) == digest_of(moved, "<cell 7>")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("0.1", "0.2"),
+        ("arange(3)", "arange(4)"),
+        ("BOLD = 1", "BOLD = 2"),
+        ("int = 0", "int = 1"),
+        ("+ 2", "+ 3"),
+        ("return None", "return 1"),
+        ("c=3", "c=4"),
+        ('"b"', '"c"'),
+    ],
+)
+def test_a_change_to_anything_that_a_class_uses_changes_its_fingerprint(old, new):
+    assert digest_of(CELL) != digest_of(CELL.replace(old, new))
+
+
+def test_the_modules_beside_a_learner_are_importable_where_its_folder_is_not(tmp_path):
+    files = {
+        "mine.py": "import json, numpy\ndef act():\n    from kit.sums import total",
+        "kit/sums.py": "from . import rates\nfrom .deep.er import TWO\ntotal = rates.ONE + TWO",
+        "kit/rates.py": "from beside import ONE",
+        "kit/deep/__init__.py": "",
+        "kit/deep/er.py": "from ..rates import ONE\nTWO = 2 * ONE",
+        "beside.py": "ONE = 1",
+        "unused.py": "",
+    }
+    project = tmp_path / "project"
+    for name, text in files.items():
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).write_text(text)
+    modules = own_modules({"leader": {"algorithm": f"{project}/mine.py:Mine"}}, [])
+    assert set(modules) == {project}
+    assert set(modules[project]) == set(map(Path, files.keys() - {"mine.py", "unused.py"}))
+
+    shutil.rmtree(project)
+    path = list(sys.path)
+    with importable(modules, tmp_path / "worker"):
+        assert importlib.import_module("kit.sums").total == 3
+    assert sys.path == path
+    assert not [name for name in sys.modules if name.partition(".")[0] in ("kit", "beside")]
