@@ -1,0 +1,68 @@
+"""Tests a learner against the contract, in short runs of the real game."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from unspoken.checking import shown, suggestion
+from unspoken.conformance.bench import Bench
+from unspoken.conformance.candidate import Candidate
+from unspoken.conformance.promises import PROMISES, BrokenPromiseError, travels
+from unspoken.conformance.purpose import Purpose
+from unspoken.conformance.trials import PROBLEMS, SEATS, Trial
+from unspoken.conformance.verdict import Finding, Status, Verdict
+from unspoken_learning.guest import NotALearnerError, require_contract
+from unspoken_learning.loading import load_guest
+from unspoken_protocol.errors import InputError, RunError
+from unspoken_protocol.tickets import LearnerChoice
+from unspoken_protocol.user_code import pack_code, users_traceback
+
+__all__ = ["Finding", "Verdict", "check"]
+
+
+def check(
+    learner: str | type,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    seats: str | Sequence[str] = (),
+    problems: str | Sequence[str] = (),
+    strict: bool = False,
+    in_process: bool = False,
+) -> Verdict:
+    """Test a class, `file.py:Class`, `module:Class`, or a built-in or registered name.
+
+    Args:
+        settings: The learner's own.
+        seats: Where it must play, of "leader", "follower" and "central". Worked out if left out.
+        problems: What it must play, of "bandit" and "mdp". Worked out if left out.
+        strict: Fail it if it cannot play in a harder condition, such as with late feedback.
+        in_process: Leave out the one trial that starts processes.
+
+    Raises:
+        InputError: The learner cannot be found or imported, or does not take these settings.
+    """
+    told_seats, told_problems = _told(seats, SEATS, "seats"), _told(problems, PROBLEMS, "problems")
+    candidate = Candidate(learner, settings or {}, strict)
+    plain = candidate.possible(
+        Trial(seat, problem)
+        for problem, seat in product(told_problems or PROBLEMS, told_seats or SEATS)
+    )
+    try:
+        required = candidate.load(plain, told_seats, told_problems)
+    except NotALearnerError as error:
+        return Verdict(candidate.name, (), (Finding("its methods", "failed", str(error)),))
+    findings = []
+    for finding in candidate.examine(required, plain, in_process):
+        findings.append(finding)
+        if finding.status == "failed":
+            break
+    return Verdict(candidate.name, tuple(map(str, required)), tuple(findings))
+
+
+def _told(given: str | Sequence[str], choices: Sequence[str], name: str) -> list[str]:
+    told = [given] if isinstance(given, str) else list(dict.fromkeys(given))
+    for word in told:
+        if word not in choices:
+            raise InputError(f"{name}: {shown(word)} is unknown{suggestion(str(word), choices)}")
+    return told

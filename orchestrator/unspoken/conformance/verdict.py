@@ -1,0 +1,50 @@
+"""What `unspoken check` found."""
+
+import textwrap
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Status: TypeAlias = Literal["ok", "limit", "not for", "failed"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    trial: str
+    status: Status
+    """It could not play: a `limit` in a harder condition, `not for` in another seat or problem."""
+    explanation: str = ""
+
+    def __str__(self) -> str:
+        lines = self.explanation.splitlines()
+        if self.status != "failed":  # A traceback's gist is its last line, but for the note.
+            lines = [line for line in lines if not line.startswith("(in replica")][-1:]
+        if len(lines) == 1:
+            lines = textwrap.wrap(lines[0], 86)
+        return "\n".join([f"  {self.status:<9}{self.trial}", *(f"{'':13}{line}" for line in lines)])
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    """True if the learner passed. Printed, it is the whole report."""
+
+    learner: str
+    purpose: tuple[str, ...]
+    """The seats and kinds of problem in which it had to play."""
+    findings: tuple[Finding, ...]
+    """In the order of the trials, which end at the first failure."""
+
+    @property
+    def passed(self) -> bool:
+        return all(finding.status != "failed" for finding in self.findings)
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        title = f"{self.learner}, as {', '.join(self.purpose)}" if self.purpose else self.learner
+        limits = sum(finding.status == "limit" for finding in self.findings)
+        ending = "keeps the contract" if self.passed else "breaks the contract"
+        if self.passed and limits:
+            ending += f", with {limits} limit{'s' * (limits > 1)}"
+        lines = [*textwrap.wrap(title, 100), *map(str, self.findings), f"{self.learner} {ending}."]
+        return "\n".join(lines)
