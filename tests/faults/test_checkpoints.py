@@ -1,0 +1,151 @@
+"""Resuming, within one process. `tests/processes/faults` does it with real deaths."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import unspoken
+from unspoken_environment.game import Game
+from unspoken_environment.journal import Journal
+from unspoken_protocol.checkpoints import Checkpoints
+from unspoken_protocol.files import read_arrays, replacing
+
+OUT = Path("out")
+KEYS = {"episodes": 100, "replicas": 4, "seed": 5, "in_process": True, "report": False}
+NEWEST = OUT / "state/environment/environment.65.npz"
+
+
+@pytest.fixture
+def interrupt(monkeypatch):
+    """Runs a scenario until a Ctrl-C at episode 68."""
+    play = Game.play
+
+    def play_or_stop(game, episode, agents):
+        if episode == 68:
+            raise KeyboardInterrupt
+        play(game, episode, agents)
+
+    def run(scenario="needle", settings=None, out=OUT):
+        with monkeypatch.context() as patch:
+            patch.setattr(Game, "play", play_or_stop)
+            with pytest.raises(KeyboardInterrupt):
+                unspoken.run(scenario, settings, out=out, **KEYS)
+
+    monkeypatch.setattr("unspoken.report.run_page", lambda result: "")
+    return run
+
+
+def state():
+    return {path: path.read_bytes() for path in OUT.glob("state/**/*.npz")}
+
+
+@pytest.mark.parametrize("feedback", [{}, {"delay": [0, 9], "loss": 0.2, "miss": 0.1}], ids=str)
+@pytest.mark.parametrize("team", ["default", "paper"])
+@pytest.mark.parametrize("scenario", ["needle", "chain", "random-star", "pricing", "river"])
+def test_a_resumed_run_has_every_array_of_an_unbroken_one(interrupt, scenario, team, feedback):
+    settings = {"team": team, "feedback": feedback, "recovery.checkpoint_every": 5}
+    interrupt(scenario, settings)
+    assert unspoken.resume(OUT).summary()["resumed_from"] == 65
+    unspoken.run(scenario, settings, out="clean", **KEYS)
+    resumed, clean = read_arrays(OUT / "results.npz"), read_arrays(Path("clean/results.npz"))
+    for name in clean.keys() - {"facts", "latency"}:
+        np.testing.assert_array_equal(resumed[name], clean[name], err_msg=name)
+
+
+def test_each_role_keeps_its_last_two_checkpoints_in_a_folder_of_its_own(interrupt):
+    interrupt()
+    assert {str(path.relative_to(OUT)) for path in state()} == {
+        f"state/{role}/{role}.{episode}.npz"
+        for role in ("environment", "leader", "follower")
+        for episode in (60, 65)
+    }
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("torn", "is missing or damaged"),
+        ("other/state/environment/environment.65.npz", "belongs elsewhere"),
+        ("out/state/environment/environment.60.npz", "belongs elsewhere"),
+        ("out/state/leader/leader.65.npz", "belongs elsewhere"),
+    ],
+)
+def test_a_torn_or_foreign_checkpoint_is_refused_and_the_one_before_stays(interrupt, source, words):
+    interrupt()
+    interrupt(out="other")
+    Path("torn").write_bytes(NEWEST.read_bytes()[:1000])
+    shutil.copy(source, NEWEST)
+    before = state()
+    with pytest.raises(unspoken.InputError, match=f"environment.65.npz {words}"):
+        unspoken.resume(OUT)
+    assert state() == before
+    NEWEST.unlink()
+    assert unspoken.resume(OUT).digests == unspoken.run("needle", **KEYS).digests
+
+
+def test_an_edited_scenario_is_refused_until_it_is_put_back(interrupt):
+    interrupt()
+    file = OUT / "scenario.toml"
+    file.write_text(file.read_text().replace("seed = 5", "seed = 6"))
+    with pytest.raises(unspoken.InputError, match=r"edited after the run began \(seed\)"):
+        unspoken.resume(OUT)
+    file.write_text((OUT / "state/scenario.toml").read_text() + "# A remark does no harm.\n")
+    assert unspoken.resume(OUT).digests == unspoken.run("needle", **KEYS).digests
+
+
+def test_a_changed_data_file_is_refused(interrupt):
+    Path("means.csv").write_text("0.1,0.2\n0.3,0.4\n")
+    interrupt({"environment": {"kind": "table", "file": "means.csv"}})
+    Path("means.csv").write_text("0.1,0.2\n0.3,0.5\n")
+    with pytest.raises(unspoken.InputError, match=r"means\.csv has changed"):
+        unspoken.resume(OUT)
+
+
+def test_a_problem_given_as_arrays_can_be_resumed_after_its_folder_has_moved(interrupt):
+    scenario = {"environment": {"kind": "table", "means": np.array([[0.1, 0.2], [0.3, 0.4]])}}
+    interrupt(scenario)
+    assert unspoken.resume(OUT.rename("moved")).digests == unspoken.run(scenario, **KEYS).digests
+
+
+def test_another_release_refuses_to_resume(interrupt):
+    interrupt()
+    description = json.loads((OUT / "run.json").read_text())
+    description["versions"]["unspoken"] = "0.0.1"
+    (OUT / "run.json").write_text(json.dumps(description))
+    with pytest.raises(unspoken.InputError, match=r"begun by unspoken 0\.0\.1"):
+        unspoken.resume(OUT)
+
+
+def test_resuming_a_finished_run_only_reads_it():
+    finished = unspoken.run("needle", out=OUT, **KEYS)
+    assert unspoken.resume(OUT).summary() == finished.summary()
+
+
+def test_a_folder_with_another_runs_checkpoints_is_not_taken():
+    Checkpoints(OUT, "one", "leader").write(5, {})
+    with pytest.raises(unspoken.InputError, match="checkpoints of another run"):
+        Checkpoints(OUT, "another", "leader")
+    assert Checkpoints(OUT, "one", "leader").episodes() == [5]
+
+
+def test_a_write_that_fails_leaves_the_old_file_and_no_other(tmp_path):
+    def write_half():
+        with replacing(file) as draft:
+            draft.write(b"ne")
+            raise OSError(28, "No space left on device")
+
+    (file := tmp_path / "file").write_text("old")
+    with pytest.raises(unspoken.RunError, match=r"cannot write .*file: No space left"):
+        write_half()
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_journal_goes_on_after_a_line_that_a_crash_cut_short():
+    Path("journal").write_text('[1]\n[2]\n[3, "unfini')
+    journal = Journal(Path("journal"))
+    assert journal.read() == [[1], [2]]
+    journal.append([4])
+    assert journal.read() == [[1], [2], [4]]

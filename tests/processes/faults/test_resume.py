@@ -1,0 +1,77 @@
+import json
+import signal
+
+import psutil
+import pytest
+
+import unspoken as api
+from commands import summary, unspoken
+
+
+def kill_everything(supervisor):
+    family = [psutil.Process(supervisor.pid), *psutil.Process(supervisor.pid).children()]
+    for process in family:
+        process.suspend()
+    for process in reversed(family):
+        process.kill()
+    supervisor.wait()
+
+
+def test_ctrl_c_exits_130_and_keeps_exact_results_that_resume_finishes(trial):
+    trial.write()
+    with trial.under_way() as supervisor:
+        with pytest.raises(api.InputError, match="in use by a run"):
+            api.resume(trial.out)
+        supervisor.send_signal(signal.SIGINT)
+        messages = trial.ending(supervisor, status=130)
+    assert "Traceback" not in messages
+    assert json.loads((trial.out / "summary.json").read_text())["partial"]
+    assert (trial.out / "report.html").exists()
+    clean, partial, saved = trial.clean(), api.load(trial.out), trial.saved()
+    assert 100 <= partial.episodes < 1000
+    points = len(partial.curve().mean)
+    assert partial.curve().mean.tolist() == clean.curve().mean[:points].tolist()
+
+    printed = summary("resume", trial.out)
+    assert (printed["partial"], printed["resumed_from"]) == (False, saved)
+    assert printed["digests"] == clean.digests
+    assert api.load(trial.out).curve().mean.tolist() == clean.curve().mean.tolist()
+    assert not (trial.out / "state").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("problem", ["star", "chain", "mdp", "general-sum"])
+def test_resume_finishes_a_run_whose_processes_were_all_killed_at_once(trial, problem):
+    trial.write(problem, feedback={"leader": {"delay": 5}})
+    with trial.under_way() as supervisor:
+        kill_everything(supervisor)
+    moved = trial.out.rename("moved")
+    result, clean = api.resume(moved), trial.clean()
+    assert result.summary()["resumed_from"] > 0
+    assert result.digests == clean.digests
+    assert result.regret.tolist() == clean.regret.tolist()
+
+
+def test_an_agents_torn_checkpoint_is_named_and_the_way_out_works(trial):
+    file = trial.write(crash=[{"role": "environment", "episode": 170}], recovery={"restarts": 0})
+    with pytest.raises(api.RunError, match="the environment crashed as scheduled"):
+        api.run(file, out=trial.out)
+    torn = trial.out / "state/follower/follower.150.npz"
+    torn.write_bytes(torn.read_bytes()[:-40])
+    messages = unspoken("resume", trial.out, status=2).stderr
+    assert "follower.150.npz is missing or damaged" in messages
+    assert "delete the environment's newest checkpoint" in messages
+
+    (trial.out / "state/environment/environment.150.npz").unlink()
+    result = api.resume(trial.out)
+    assert result.summary()["resumed_from"] == 100
+    assert result.digests == trial.clean().digests
+
+
+@pytest.mark.slow
+def test_ctrl_c_stops_a_run_in_one_process_too(trial):
+    trial.write(episodes=10**9, recovery={"checkpoint_every": 2000})
+    with trial.under_way("--in-process") as process:
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in trial.ending(process, status=130)
+    assert api.load(trial.out).partial
