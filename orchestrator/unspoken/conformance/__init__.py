@@ -1,22 +1,15 @@
 """Tests a learner against the contract, in short runs of the real game."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 from unspoken.checking import shown, suggestion
-from unspoken.conformance.bench import Bench
 from unspoken.conformance.candidate import Candidate
-from unspoken.conformance.promises import PROMISES, BrokenPromiseError, travels
-from unspoken.conformance.purpose import Purpose
 from unspoken.conformance.trials import PROBLEMS, SEATS, Trial
-from unspoken.conformance.verdict import Finding, Status, Verdict
-from unspoken_learning.guest import NotALearnerError, require_contract
-from unspoken_learning.loading import load_guest
-from unspoken_protocol.errors import InputError, RunError
-from unspoken_protocol.tickets import LearnerChoice
-from unspoken_protocol.user_code import pack_code, users_traceback
+from unspoken.conformance.verdict import Finding, Verdict
+from unspoken_learning.guest import NotALearnerError
+from unspoken_protocol.errors import InputError
 
 __all__ = ["Finding", "Verdict", "check"]
 

@@ -7,7 +7,8 @@ import gc
 import pickle
 import random
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -36,13 +37,10 @@ class BrokenPromiseError(Exception):
 
 def repeats_itself(bench: Bench, script: Script) -> None:
     agent = bench.agent()
-    before = {name: state() for name, state in _GLOBAL_STATES.items()}
-    moves = moves_of(agent, script.messages)
-    for name, state in _GLOBAL_STATES.items():
-        if state() != before[name]:
-            raise BrokenPromiseError(
-                f"It uses the global generator of `{name}`, and not its own stream. {OWN_STREAM}"
-            )
+    with _globals_untouched():  # On its own: seeding here could bring back the state before.
+        agent.apply(script.messages[0])
+    with _globals_untouched():
+        moves = moves_of(agent, script.messages[1:])
     if where := _first_difference(bench, moves, script.moves):
         raise BrokenPromiseError(
             f"Given the same stream and the same feedback again, it made another move at {where}. "
@@ -100,6 +98,15 @@ def travels(bench: Bench) -> None:
 
 
 PROMISES = (repeats_itself, has_no_fixed_seed, keeps_replicas_apart, recovers)
+
+
+@contextmanager
+def _globals_untouched() -> Iterator[None]:
+    before = {name: state() for name, state in _GLOBAL_STATES.items()}
+    yield
+    for name, state in _GLOBAL_STATES.items():
+        if state() != before[name]:
+            raise BrokenPromiseError(f"It uses the global generator of `{name}`. {OWN_STREAM}")
 
 
 def _first_difference(bench: Bench, moves: Ints, expected: Ints) -> str | None:
