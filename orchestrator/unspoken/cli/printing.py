@@ -40,12 +40,12 @@ def print_result(result: "Result", as_json: bool) -> None:
     if result.folder is not None:
         rows.append(("report", str(result.folder / "report.html")))
     width = max((len(name) for name, _ in rows), default=0)
-    _print(f"{wording.title(result)}: {wording.extent(result)}")
+    print_line(f"{wording.title(result)}: {wording.extent(result)}")
     for name, text in rows:
-        _print(f"  {name:<{width}}  {text}")
+        print_line(f"  {name:<{width}}  {text}")
 
 
-def _print(line: str) -> None:
+def print_line(line: str) -> None:
     """No label can steer the terminal, or fail a finished run for want of an encoding."""
     from unspoken.text import plain
 

@@ -17,17 +17,18 @@ from unspoken.result import Result
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from unspoken.report.entries import Given
+
 __all__ = ["notebook_html", "plot", "run_page", "write_comparison"]
 
 
 def write_comparison(
-    runs: Iterable[str | os.PathLike[str] | Result] | str | os.PathLike[str] | Result,
-    out: str | os.PathLike[str] | None = None,
+    runs: "Given | Iterable[Given]", out: str | os.PathLike[str] | None = None
 ) -> Path:
     """Write one page that compares runs, save its figures beside it, and return the page's path.
 
     Args:
-        runs: Results, and folders of runs or of sweeps.
+        runs: Results and sweeps, or their folders.
         out: A folder, or an `.html` file. By default, a new folder under `runs/`.
 
     Raises:
@@ -35,7 +36,7 @@ def write_comparison(
     """
     from unspoken.report.writing import write
 
-    return write([runs] if isinstance(runs, str | os.PathLike | Result) else list(runs), out)
+    return write(runs, out)
 
 
 def run_page(result: Result) -> str:

@@ -49,7 +49,7 @@ class Tiles:
     """A heat map in a few shades."""
 
     x: Floats
-    """`[column + 1]`: the columns' edges. Row `r` lies at `y = r`."""
+    """`[column + 1]`: the columns' edges."""
     shades: Ints
     """`[row, column]`: an index into `colours`, or -1 for a blank."""
     colours: Sequence[str]
@@ -58,6 +58,11 @@ class Tiles:
     unit: str
     notes: Sequence[Sequence[str]] = ()
     """`[row, column]`: what to write on each tile."""
+
+    @property
+    def y(self) -> Floats:
+        """`[row + 1]`: the rows' edges."""
+        return edges_of(len(self.shades))
 
 
 @dataclass(frozen=True)
@@ -88,6 +93,10 @@ class Chart:
     width: int = WIDTH
     height: int = 250
     """Of the area within the axes, in pixels."""
+
+
+def edges_of(categories: int) -> Floats:
+    return np.arange(categories + 1, dtype=np.float64) - 0.5
 
 
 def strokes(x: Any, y: Any, style: Style) -> Line:

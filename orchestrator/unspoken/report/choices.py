@@ -35,10 +35,15 @@ class Side:
         return cls(" / ".join(level.name for level in chosen), math.prod(sizes), name)
 
     def busiest(self, counts: Ints, best: Flags, most: int) -> tuple[Ints, Axis]:
-        """Choose the most played, in their own order, and always one of the best."""
-        weights = counts.astype(np.float64)
+        """Choose the most played, in their own order, and always one of the best.
+
+        `counts` and `best` have this side as their first axis.
+        """
+        weights = counts.reshape(self.size, -1).sum(axis=1, dtype=np.float64)
         if best.any():
-            weights[np.where(best, counts, -1).argmax()] = np.inf
+            weights[np.where(best.reshape(self.size, -1).any(axis=1), weights, -1).argmax()] = (
+                np.inf
+            )
         kept = np.sort(np.argsort(-weights, kind="stable")[:most])
         title = self.title if self.size <= most else f"{self.title}: {most} of {self.size:,}"
         return kept, Axis(title, names=[self.name(index) for index in kept.tolist()])
@@ -51,12 +56,22 @@ def by_branch(facts: Facts, choices: NDArray[Any]) -> list[NDArray[Any]]:
     return [part.reshape(shape) for part in np.split(choices, ends[:-1], axis=-1)]
 
 
+def own_states(facts: Facts) -> list[int]:
+    """All but the one in which an episode waits once it has ended."""
+    return [state for state in range(len(facts.state_labels)) if state != facts.end_state]
+
+
 def best_choices(outcome: Outcome) -> Flags:
     """`[state, choice]`: what is optimal at the stage at which each state was met most."""
     if outcome.optimal is None:
         return np.zeros(outcome.plays.shape[1:], np.bool_)
     stages = outcome.late_plays.sum(axis=2).argmax(axis=0)
-    return outcome.optimal[stages, np.arange(len(stages))]
+    return np.asarray(outcome.optimal[stages, np.arange(len(stages))])
+
+
+def best_leads(outcome: Outcome, state: int) -> Flags:
+    """`[leader's action]`"""
+    return np.asarray(by_branch(outcome.facts, best_choices(outcome)[state])[0].any(axis=1))
 
 
 def best_replies(outcome: Outcome, state: int) -> list[Flags]:
@@ -80,5 +95,5 @@ def leading_well(result: Result) -> Curve | None:
         return None
     ends = window_ends(result)
     led = by_branch(facts, outcome.plays[: len(ends), 0])[0].sum(axis=2)
-    best = by_branch(facts, best_choices(outcome)[0])[0].any(axis=1)
+    best = best_leads(outcome, 0)
     return Curve(ends, led[:, best].sum(axis=1) / led.sum(axis=1), np.full(len(ends), np.nan))

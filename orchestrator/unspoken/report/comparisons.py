@@ -12,8 +12,9 @@ from unspoken.report.curves import MOST_BANDS, curves_chart
 from unspoken.report.entries import Entry, label_of, values_of
 from unspoken.report.legends import footnote, keys_to_style_by, starred, styled
 from unspoken.report.palette import DASHES, GREY, INK, STYLES
-from unspoken.report.ranking import Measure, Standing
+from unspoken.report.ranking import Measure, Standing, with_ends
 from unspoken.report.scales import scales_of
+from unspoken.statistics import interval
 from unspoken.text import setting
 
 MOST_ROWS = 30
@@ -75,36 +76,37 @@ def _facets(entries: Sequence[Entry], measure: Measure, y: Axis) -> Iterator[Cha
         yield _totals_chart(f"{measure.word}-{index}", title, y, rest, measure)
 
 
-def key_charts(standings: Sequence[Standing], measure: Measure) -> Iterator[Chart]:
-    """The total against each varied key. `standings` are of whole runs, in the order given."""
+def key_charts(entries: Sequence[Entry], measure: Measure) -> Iterator[Chart]:
+    """The total against each varied key. Partial runs are left out."""
+    entries = [entry for entry in entries if not entry.partial]
     names: set[str] = set()
-    for key in standings[0].entry.varied if standings else ():
+    for key in entries[0].varied if entries else ():
         name = f"by-{re.sub('[^a-z0-9_]+', '-', key.lower())[:80]}"
         while name in names:
             name += "-2"
         names.add(name)
-        yield _key_chart(name, key, standings, measure)
+        yield _key_chart(name, key, entries, measure)
 
 
-def _key_chart(name: str, key: str, standings: Sequence[Standing], measure: Measure) -> Chart:
+def _key_chart(name: str, key: str, entries: Sequence[Entry], measure: Measure) -> Chart:
     """A line for each combination of the other keys. Names, unlike numbers, go down the side."""
-    entries = [standing.entry for standing in standings]
+    totals = {entry.label: interval(entry.totals[measure.series]) for entry in entries}
     along, places = _key_axis(key, entries)
     sideways = any(isinstance(value, str) for value in places)
-    groups: dict[tuple[tuple[str, Any], ...], list[Standing]] = {}
-    for standing in standings:
-        if standing.entry.varied[key] in places:
-            others = tuple(item for item in standing.entry.varied.items() if item[0] != key)
-            groups.setdefault(others, []).append(standing)
-    labels = [starred(label_of(dict(o)), [s.entry for s in group]) for o, group in groups.items()]
+    groups: dict[tuple[tuple[str, Any], ...], list[Entry]] = {}
+    for entry in entries:
+        if entry.varied[key] in places:
+            others = tuple(item for item in entry.varied.items() if item[0] != key)
+            groups.setdefault(others, []).append(entry)
+    labels = [starred(label_of(dict(o)), group) for o, group in groups.items()]
     styles, legend = styled(
         entries, [dict(others) for others in groups], labels, dashed=not sideways
     )
 
     whiskers, lines = [], []
     for index, (group, style) in enumerate(zip(groups.values(), styles, strict=True)):
-        at = np.array([places[standing.entry.varied[key]] for standing in group], np.float64)
-        mean, half = np.array([(standing.mean, standing.half_width) for standing in group]).T
+        at = np.array([places[entry.varied[key]] for entry in group], np.float64)
+        mean, half = np.array([totals[entry.label] for entry in group]).T
         ends, thin = mean[:, None] + half[:, None] * [-1, 1], Style(style.colour, 1.2)
         dots = Style(style.colour, 0, marker=style.marker or "o")
         if sideways:
@@ -118,7 +120,7 @@ def _key_chart(name: str, key: str, standings: Sequence[Standing], measure: Meas
         legend = [(label, replace(s, width=0) if s.marker else s) for label, s in legend]
     if len(groups) > MOST_BANDS:
         whiskers = []
-    total = _total_axis(measure, [standing.mean for standing in standings])
+    total = _total_axis(measure, [mean for mean, _ in totals.values()])
     rows = len(places) * (_ROW + 5 * min(len(groups), len(STYLES)))
     return Chart(
         name=name,
@@ -129,11 +131,7 @@ def _key_chart(name: str, key: str, standings: Sequence[Standing], measure: Meas
         lines=whiskers + lines,
         legend=[(label, style) for label, style in legend if label.strip("*")],
         footnote=footnote(entries),
-        numbers=stacked(
-            s.entry.varied
-            | {"mean": s.mean, "low": s.mean - s.half_width, "high": s.mean + s.half_width}
-            for s in standings
-        ),
+        numbers=stacked(e.varied | with_ends("mean", *totals[e.label]) for e in entries),
         height=min(600, max(110, rows)) if sideways else 250,
     )
 

@@ -30,9 +30,10 @@ def curves_chart(
     lines, bands, tables = [], [], []
     for (label, curve), style in zip(curves.items(), styles, strict=False):
         x, low, high = curve.episodes, curve.mean - curve.half_width, curve.mean + curve.half_width
-        lines.append(Line(x * 1.0, curve.mean, replace(style, marker="o" if len(x) == 1 else "")))
+        at = x.astype(np.float64)
+        lines.append(Line(at, curve.mean, replace(style, marker="o" if len(x) == 1 else "")))
         if np.isfinite(low).all():
-            bands.append(Band(x * 1.0, low, high, style.colour))
+            bands.append(Band(at, low, high, style.colour))
         tables.append({"curve": label, "episode": x, "mean": curve.mean, "low": low, "high": high})
     return Chart(
         name=name,

@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
+from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from unspoken.report.chart import WIDTH, Chart, Style, Tiles
 from unspoken.report.palette import BAND_OPACITY, GREY, GRID, ink_on
@@ -72,7 +72,7 @@ def _draw_axes(chart: Chart, axes: Axes) -> int:
             axis.set_ticks(*zip(*scale.ticks(), strict=True), **_AS_WRITTEN)
         elif not scale.axis.log:
             axis.set_major_formatter(FuncFormatter(lambda value, _: round_number(value)))
-            axes.locator_params(axis.axis_name, nbins=6, steps=[1, 2, 5, 10])
+            axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
     axes.set(xlim=(x.start, x.end), ylim=(y.start, y.end), axisbelow=True)
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[:].set_color(GREY)
@@ -87,9 +87,9 @@ def _draw_axes(chart: Chart, axes: Axes) -> int:
 
 
 def _draw_tiles(tiles: Tiles, axes: Axes, figure: Figure) -> int:
-    edges, count = np.arange(len(tiles.shades) + 1) - 0.5, len(tiles.colours)
+    count = len(tiles.colours)
     shades, colours = np.ma.masked_less(tiles.shades, 0), ListedColormap(list(tiles.colours))
-    mesh = axes.pcolormesh(tiles.x, edges, shades + 0.5, cmap=colours, vmin=0, vmax=count)
+    mesh = axes.pcolormesh(tiles.x, tiles.y, shades + 0.5, cmap=colours, vmin=0, vmax=count)
     mesh.set(edgecolor="face", linewidth=0.1)  # Or viewers of PDF show seams.
     bar = figure.colorbar(mesh, location="bottom", aspect=45, pad=0.03)
     bar.set_ticks(range(count + 1), labels=tiles.bounds)
@@ -110,7 +110,7 @@ def _draw_legend(chart: Chart, figure: Figure) -> int:
     legend = figure.legend(
         samples, ["-"] * len(samples), loc=place, ncols=columns, frameon=False, handlelength=2.8
     )
-    legend.set_title(chart.footnote, {"size": 8})
+    legend.set_title(chart.footnote, FontProperties(size=8))
     for text, lines in zip(legend.get_texts(), labels, strict=True):
         text.set(text="\n".join(lines), **_AS_WRITTEN)  # Given earlier, `_name` would be dropped.
     return 10 + 18 * (math.ceil(sum(map(len, labels)) / columns) + bool(chart.footnote))

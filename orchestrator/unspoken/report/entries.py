@@ -15,11 +15,12 @@ from unspoken.folder import Folder
 from unspoken.report.choices import leading_well
 from unspoken.result import Curve, Result
 from unspoken.scenario import Feedback, Network
+from unspoken.sweeps import Sweep
 from unspoken.text import dotted, plain, setting
 from unspoken_protocol.arrays import Floats
 from unspoken_protocol.errors import InputError
 
-Given: TypeAlias = str | os.PathLike[str] | Result
+Given: TypeAlias = str | os.PathLike[str] | Result | Sweep
 Settings: TypeAlias = dict[str, Any]
 
 UNSET = "unset"
@@ -65,20 +66,30 @@ class Entry:
         return f"{self.label}{'*' * self.baseline}{' (partial)' * self.partial}"
 
 
-def find_runs(given: Iterable[Given], missing: list[str]) -> Iterator[Result]:
+def listed(runs: Given | Iterable[Given]) -> list[Path | Result]:
+    if isinstance(runs, Sweep):
+        return [runs.folder] if runs.folder else [*runs.results]
+    if isinstance(runs, Result):
+        return [runs]
+    if isinstance(runs, str | os.PathLike):
+        return [Path(runs)]
+    return [source for each in runs for source in listed(each)]
+
+
+def find_runs(given: Iterable[Path | Result], missing: list[str]) -> Iterator[Result]:
     """Load each run once. Those of a sweep that cannot be loaded are told of in `missing`."""
     seen: set[Path] = set()
     for source in given:
         if isinstance(source, Result):
             yield source
             continue
-        for folder in _run_folders(Path(source)):
+        for folder in _run_folders(source):
             if folder.resolve() not in seen:
                 seen.add(folder.resolve())
                 try:
                     yield Folder(folder).load()
                 except InputError as error:
-                    if folder == Path(source):
+                    if folder == source:
                         raise
                     missing.append(str(error))
 

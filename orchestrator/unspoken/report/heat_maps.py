@@ -7,8 +7,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from unspoken.report.chart import WIDTH, Axis, Chart, Line, Style, Tiles, stacked, strokes
-from unspoken.report.choices import Side, best_choices, best_replies, by_branch, window_ends
+from unspoken.report.chart import WIDTH, Axis, Chart, Line, Style, Tiles, edges_of, stacked, strokes
+from unspoken.report.choices import (
+    Side,
+    best_choices,
+    best_leads,
+    best_replies,
+    by_branch,
+    own_states,
+    window_ends,
+)
 from unspoken.report.palette import BLANK, BLUES, GREENS, STYLES, ramp
 from unspoken.result import Result
 from unspoken.text import clipped, number, percent
@@ -42,9 +50,15 @@ def table_maps(result: Result) -> Iterator[Chart]:
     outcome, facts = result.outcome, result.outcome.facts
     counts, best, means = outcome.plays.sum(axis=0), best_choices(outcome), outcome.means
     if result.final_actions is None:
-        states = Side("state", len(facts.state_labels), facts.state_labels.__getitem__)
-        joint = Side.of_levels(facts, facts.branches[0])
-        yield from _played_and_means(result, _Table(states, joint, counts, best, means))
+        kept = own_states(facts)
+        states = Side("state", len(kept), lambda index: facts.state_labels[kept[index]])
+        moves = Side.of_levels(facts, facts.branches[0])
+        if facts.moves is not None:
+            moves = Side("move", len(facts.moves), facts.moves.__getitem__)
+        table = _Table(
+            states, moves, counts[kept], best[kept], None if means is None else means[kept]
+        )
+        yield from _played_and_means(result, table)
         return
     for index, branch in enumerate(facts.branches[:MOST_TABLES]):
         table = _Table(
@@ -63,9 +77,9 @@ def table_maps(result: Result) -> Iterator[Chart]:
 
 def _played_and_means(result: Result, table: _Table) -> Iterator[Chart]:
     counts, best, bandit = table.counts, table.best, result.final_actions is not None
-    rows, y = table.down.busiest(counts.sum(axis=1), best.any(axis=1), MOST_SHOWN)
-    columns, x = table.across.busiest(counts[rows].sum(axis=0), best[rows].any(axis=0), MOST_SHOWN)
-    cells, edges = np.ix_(rows, columns), np.arange(len(columns) + 1) - 0.5
+    rows, y = table.down.busiest(counts, best, MOST_SHOWN)
+    columns, x = table.across.busiest(counts[rows].T, best[rows].T, MOST_SHOWN)
+    cells, edges = np.ix_(rows, columns), edges_of(len(columns))
     row, column = np.nonzero(best[cells])
     seams = [
         _row_seams(edges, len(rows)),
@@ -111,13 +125,14 @@ def timelines(result: Result) -> Iterator[Chart]:
     """The leader's choices over time, and then what was chosen under each, busiest first."""
     outcome, facts = result.outcome, result.outcome.facts
     visits = outcome.late_plays[0] if outcome.late_plays[0].any() else outcome.plays.sum(axis=0)
-    state, ends = int(visits.sum(axis=1).argmax()), window_ends(result)
+    kept, ends = own_states(facts), window_ends(result)
+    state = kept[visits[kept].sum(axis=1).argmax()]
     plays, replies = (
         by_branch(facts, outcome.plays[: len(ends), state]),
         best_replies(outcome, state),
     )
     leader, led = Side.of_levels(facts, [0]), plays[0].sum(axis=2)
-    best = by_branch(facts, best_choices(outcome)[state])[0].any(axis=1)
+    best = best_leads(outcome, state)
     where = f" in state {clipped(facts.state_labels[state], 40)}" * (len(facts.state_labels) > 1)
     yield _timeline("leader", f"The leader's choices{where}", leader, ends, led, best, False)
 
@@ -140,7 +155,7 @@ def _timeline(
     name: str, title: str, side: Side, ends: Ints, counts: Ints, best: Flags, small: bool
 ) -> Chart:
     """`counts` is `[window, action]`."""
-    rows, y = side.busiest(counts.sum(axis=0), best, MOST_IN_PANEL if small else MOST_SHOWN)
+    rows, y = side.busiest(counts.T, best, MOST_IN_PANEL if small else MOST_SHOWN)
     shares = _percents(counts[:, rows].T, counts.sum(axis=1))
     marked = np.flatnonzero(best[rows] & ~best.all())  # Where all tie, none stands out.
     firsts = np.append(1, ends[:-1] + 1)

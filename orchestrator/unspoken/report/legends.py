@@ -11,6 +11,9 @@ from unspoken.report.entries import Entry, Settings, label_of, values_of
 from unspoken.report.palette import DASHES, INK, ORDERED, STYLES, ramp
 from unspoken.wording import BREAKS_SILENCE
 
+_MOST_DASHES = 5
+"""More cannot be told apart on lines of one colour."""
+
 
 def styled(
     entries: Sequence[Entry], lines: Sequence[Settings], labels: Sequence[str], dashed: bool = True
@@ -36,7 +39,7 @@ def styled(
         for v in named
     ]
     styles = [Style(colour_of[line[keys[0]]], width) for line in lines]
-    if dashed and len(keys) == 2 and len(seconds := values_of(keys[1], lines)) <= len(DASHES):
+    if dashed and len(keys) == 2 and len(seconds := values_of(keys[1], lines)) <= _MOST_DASHES:
         dash_of = dict(zip(seconds, DASHES, strict=False))
         styles = [
             replace(s, dash=dash_of[own[keys[1]]]) for s, own in zip(styles, lines, strict=True)

@@ -11,11 +11,14 @@ BAND_OPACITY = 0.18
 
 # Okabe and Ito's colours, with a wine red in place of their yellow, which fades on white.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#882255")
-DASHES: tuple[tuple[float, ...], ...] = ((), (4, 1.5), (1, 1.2), (5, 1.3, 1, 1.3), (2, 2))
+DASHES: tuple[tuple[float, ...], ...] = (
+    *((), (4, 1.5), (1, 1.2), (5, 1.3, 1, 1.3)),
+    *((2, 2), (9, 2), (1, 3), (4, 1, 1, 1, 1, 1)),
+)
 _MARKERS: tuple[Marker, ...] = ("o", "s", "^", "D", "v")
 STYLES = tuple(
-    Style(colour, dash=DASHES[index % len(DASHES)], marker=_MARKERS[index % len(_MARKERS)])
-    for index, colour in enumerate(_COLOURS)
+    Style(colour, dash=dash, marker=_MARKERS[index % len(_MARKERS)])
+    for index, (colour, dash) in enumerate(zip(_COLOURS, DASHES, strict=True))
 )
 
 # Each ramp darkens steadily, so it survives being printed in grey.

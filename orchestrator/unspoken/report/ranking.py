@@ -87,10 +87,10 @@ def ranking_numbers(standings: Sequence[Standing]) -> Columns:
             "rank": standing.rank,
             "run": entry.label,
             **entry.varied,
-            **_with_ends("mean", standing.mean, standing.half_width),
+            **with_ends("mean", standing.mean, standing.half_width),
             "worst": standing.totals[standing.worst],
             "against_rank": gap and gap.to_rank,
-            **_with_ends("difference", *((gap.mean, gap.half_width) if gap else (np.nan, np.nan))),
+            **with_ends("difference", *((gap.mean, gap.half_width) if gap else (np.nan, np.nan))),
             "paired": gap and gap.paired,
             "share_on_best": entry.share_on_best,
             "breaks_silence": entry.baseline,
@@ -101,7 +101,7 @@ def ranking_numbers(standings: Sequence[Standing]) -> Columns:
     return stacked(map(row, standings))
 
 
-def _with_ends(name: str, mean: float, half_width: float) -> dict[str, float]:
+def with_ends(name: str, mean: float, half_width: float) -> dict[str, float]:
     return {name: mean, f"{name}_low": mean - half_width, f"{name}_high": mean + half_width}
 
 

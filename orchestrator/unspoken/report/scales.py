@@ -24,7 +24,7 @@ class Scale:
 
     def share(self, values: Floats | float) -> Floats:
         """How far along the axis each value lies. What is off it is put at its end."""
-        inside = np.clip(values, *sorted((self.start, self.end)))
+        inside = np.clip(values, min(self.start, self.end), max(self.start, self.end))
         spaced = np.log10 if self.axis.log else np.asarray
         start, end = spaced(self.start), spaced(self.end)
         return np.asarray((spaced(inside) - start) / (end - start))

@@ -75,7 +75,7 @@ class _Picture:
             x = float(self._across(value))
             grid.append(f"M{x:.1f} {_TOP}V{bottom}")
             frame.append(f"M{x:.1f} {bottom}v3")
-            y, anchor = (bottom + 6, "end") if self._upright else (bottom + 12, "middle")
+            y, anchor = (bottom + 6.0, "end") if self._upright else (bottom + 12.0, "middle")
             text = self._write(label, x, y, anchor, upright=self._upright)
             if chart.x.names:
                 SubElement(text, "title").text = clipped(chart.x.names[index], 300)
@@ -96,7 +96,7 @@ class _Picture:
 
     def _draw_tiles(self, tiles: Tiles) -> None:
         xs = self._across(tiles.x).round(1).tolist()
-        ys = self._down(np.arange(len(tiles.shades) + 1) - 0.5).round(1).tolist()
+        ys = self._down(tiles.y).round(1).tolist()
         for shade, colour in enumerate(tiles.colours):
             cells = np.argwhere(tiles.shades == shade).tolist()
             boxes = "".join(f"M{xs[c]} {ys[r]}H{xs[c + 1]}V{ys[r + 1]}H{xs[c]}z" for r, c in cells)

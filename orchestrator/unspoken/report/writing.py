@@ -2,12 +2,12 @@
 
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from unspoken.report.comparisons import curve_charts, key_charts, spread_chart
-from unspoken.report.entries import Entry, Given, entry_of, find_runs, told_apart
+from unspoken.report.entries import Entry, Given, entry_of, find_runs, listed, told_apart
 from unspoken.report.pages import Section, command_line, render, run_sections, run_values
 from unspoken.report.ranking import Measure, Standing, ranked, ranking_numbers
 from unspoken.report.saving import FORMATS, Destination
@@ -18,12 +18,12 @@ from unspoken_protocol.errors import InputError
 from unspoken_protocol.files import write_text
 
 
-def write(given: Sequence[Given], out: str | os.PathLike[str] | None) -> Path:
+def write(runs: Given | Iterable[Given], out: str | os.PathLike[str] | None) -> Path:
     missing: list[str] = []
-    runs = find_runs(given, missing)
-    if (first := next(runs, None)) is None:
+    results = find_runs(given := listed(runs), missing)
+    if (first := next(results, None)) is None:
         raise InputError("\n".join(["there are no results to report on", *missing[:3]]))
-    entries = told_apart([entry_of(result) for result in itertools.chain([first], runs)])
+    entries = told_apart([entry_of(result) for result in itertools.chain([first], results)])
     measure = Measure.common_to(entries)
     standings = ranked(entries, measure)
     place = Destination.at(out)
@@ -35,15 +35,13 @@ def write(given: Sequence[Given], out: str | os.PathLike[str] | None) -> Path:
         sections = [*run_sections(first), Section("How the replicas differ", spread)]
     else:
         template, values = "comparison.html", _comparison_values(entries, standings, measure)
-        whole = {standing.entry.label: standing for standing in standings if standing.rank}
-        in_order = [whole[entry.label] for entry in entries if entry.label in whole]
         curves = curve_charts([e for e in entries if e.episodes], measure) if begun else []
         sections = [
             Section("Over time", list(curves)),
-            Section("At the end", [*key_charts(in_order, measure), *spread]),
+            Section("At the end", [*key_charts(entries, measure), *spread]),
         ]
 
-    folders = [source.folder if isinstance(source, Result) else Path(source) for source in given]
+    folders = [source.folder if isinstance(source, Result) else source for source in given]
     stored = [folder for folder in folders if folder is not None]
     command = command_line("report", *stored, "--out", place.out) if stored == folders else ""
     charts = [chart for section in sections for chart in (*section.charts, *section.panels)]
