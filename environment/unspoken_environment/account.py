@@ -44,8 +44,8 @@ class Account(Stateful):
         )
         self._late_from = episodes - max(1, episodes // 10)
         self.ledgers = [
-            Ledger(problem, b, solution and solution.gaps[b], plan.replicas, len(self._window_ends))
-            for b in range(len(joint))
+            Ledger(problem, branch, gaps, plan.replicas, len(self._window_ends))
+            for branch, gaps in enumerate(solution.gaps if solution else [None] * len(joint))
         ]
         self._branches = list(zip(self.ledgers, joint, last_seats, strict=True))
         self.resume(0)

@@ -2,6 +2,7 @@
 
 import pkgutil
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,9 +50,7 @@ class World(Stateful, ABC):
 
 def open_world(setup: Setup) -> World:
     # By name, since those modules import this one, and one of them needs Gymnasium.
-    world: World
-    if source := setup.plan.problem.source:
-        world = pkgutil.resolve_name(source.target)(setup, source)
-    else:
-        world = pkgutil.resolve_name("unspoken_environment.simulation:Simulation")(setup)
-    return world
+    source = setup.plan.problem.source
+    target = source.target if source else "unspoken_environment.simulation:Simulation"
+    make: Callable[..., World] = pkgutil.resolve_name(target)
+    return make(setup, source) if source else make(setup)

@@ -13,7 +13,7 @@ from unspoken_protocol.seats import Seat
 from unspoken_protocol.seeds import derive_key
 
 
-class AecGame(AECEnv[str, dict[str, Any], Any]):
+class AecGame(AECEnv[str, dict[str, Any], Any]):  # type: ignore[misc]  # PettingZoo has no types.
     """The seats act in order, and all are paid once the last has acted.
 
     An observation is `[stage, state, *earlier actions]` with a mask of the actions on offer. An
@@ -25,7 +25,8 @@ class AecGame(AECEnv[str, dict[str, Any], Any]):
         self.render_mode = "ansi"
         self._plan, self._problem = plan, plan.problem
         self._seats = {seat.name: seat for seat in plan.seats}
-        self.possible_agents, self.agents = list(self._seats), []
+        self.possible_agents = list(self._seats)
+        self.agents: list[str] = []
         self.observation_spaces = {seat.name: _observation_space(seat) for seat in plan.seats}
         self.action_spaces = {
             seat.name: spaces.Discrete(seat.briefing.actions) for seat in plan.seats
@@ -53,7 +54,7 @@ class AecGame(AECEnv[str, dict[str, Any], Any]):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos = {agent: {} for agent in self.agents}
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
 
     def observe(self, agent: str) -> dict[str, Any]:
         seat = self._seats[agent]

@@ -4,6 +4,7 @@ import html
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -47,11 +48,11 @@ class Policy:
 
     def at(self, state: object = None, stage: int = 0) -> Decision:
         """Look up a state by its label. If it was not met at that stage, the nearest one serves."""
-        met = [one for one in self.decisions if state is None or one.state == str(state)]
+        if state is None and len(self._by_state) > 1:
+            raise TypeError("this problem has several states; name one")
+        met = self.decisions if state is None else self._by_state.get(str(state))
         if not met:
             raise KeyError(f"the state {state!r} was not met at the end of the run")
-        if len({one.state for one in met}) > 1:
-            raise TypeError("this problem has several states; name one")
         return min(met, key=lambda one: 0 if one.stage is None else abs(one.stage - stage))
 
     @property
@@ -76,6 +77,13 @@ class Policy:
             for tag, row in zip(tags, table, strict=False)
         )
         return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>{more}"
+
+    @cached_property
+    def _by_state(self) -> dict[str, list[Decision]]:
+        groups: dict[str, list[Decision]] = {}
+        for one in self.decisions:
+            groups.setdefault(one.state, []).append(one)
+        return groups
 
     def _top(self) -> tuple[list[list[str]], str]:
         """The header and the first rows as text, and a word on the rest."""

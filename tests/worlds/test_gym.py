@@ -188,4 +188,6 @@ def test_the_default_team_learns_frozen_lake(play):
         curve = play(LAKE | {"actions": [2, 2]}, 20_000, team=team, replicas=4).curve()
         return (curve.mean[-1] - curve.mean[curve.episodes == 18_000].item()) / 2000
 
-    assert late_regret("default") < late_regret("random") / 10
+    regret = {team: float(late_regret(team)) for team in ("default", "random")}
+    print("regret an episode, in the last tenth:", regret)
+    assert regret["default"] < regret["random"] / 10

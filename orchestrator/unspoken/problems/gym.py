@@ -133,4 +133,6 @@ class Gym(CodeKind, LevelKeys):
 
 def require_extra(module: str, place: str) -> None:
     if find_spec(module) is None:
-        raise InputError(f'{place} needs {module}, which comes with our extra "gym"')
+        raise InputError(
+            f'{place} needs {module}, which is not installed; our extra "gym" brings it'
+        )

@@ -107,7 +107,7 @@ def published_model(env: Env, moves: list[int], name: str) -> tuple[Model, Float
 def _start(core: Any, states: int, name: str) -> Floats:
     place = f"environment: {name} initial_state_distrib"
     with calling.starting(name):
-        start = np.append(np.asarray(core.initial_state_distrib, float), 0.0)
+        start: Floats = np.append(np.asarray(core.initial_state_distrib, float), 0.0)
     if len(start) != states + 1:
         raise InputError(f"{place}: must have a probability for each of the {states} states")
     return start / _total(start.tolist(), place)
