@@ -8,9 +8,9 @@ import time
 from pathlib import Path
 
 import click
-from timing import UNSPOKEN, execute, header, rounded, row, run_command
 
 import unspoken
+from timing import UNSPOKEN, execute, header, rounded, row, run_command
 from unspoken.problems.builtin import SCENARIOS
 from unspoken.teams import TEAMS
 
