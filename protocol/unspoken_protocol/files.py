@@ -2,6 +2,7 @@
 
 import os
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,23 +46,31 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_arrays(path: Path, arrays: NamedArrays) -> None:
-    named: dict[str, Any] = arrays
-    with replacing(path) as file:
-        np.savez(file, allow_pickle=False, **named)
+    """Write an `.npz` file whose comment is a checksum of all its arrays."""
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+        archive.comment = _seal(archive)
 
 
 def read_arrays(path: Path) -> NamedArrays:
-    """Read what `write_arrays` wrote. The archive's checksums reveal damage."""
+    """Read what `write_arrays` wrote. Kernels trust it blindly, so any change is refused."""
     try:
         with zipfile.ZipFile(path) as archive:
             members = archive.infolist()
             if sum(member.file_size for member in members) > path.stat().st_size:
                 raise ValueError("it claims to hold more than its size allows")
-            if any(member.comment for member in members):  # A false length swallows the next ones.
-                raise ValueError("its list of arrays is garbled")
+            if archive.comment != _seal(archive):
+                raise ValueError("its arrays are not those that were written")
             return {m.filename.removesuffix(".npy"): _read_array(archive, m) for m in members}
     except Exception as error:  # zipfile and NumPy raise a dozen kinds for a damaged file.
         raise InputError(f"{path} is missing or damaged ({str(error)[:200]})") from error
+
+
+def _seal(archive: zipfile.ZipFile) -> bytes:
+    listing = repr([(member.filename, member.CRC) for member in archive.infolist()])
+    return b"%08x" % zlib.crc32(listing.encode())
 
 
 def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:

@@ -50,7 +50,8 @@ def test_a_late_seat_repeats_its_last_action_and_is_told_so_and_counted(scenario
     assert 5 in late
     assert all(played[episode] == played[episode - 1] for episode in late if episode)
     assert len(late) <= result.summary()["incidents"]["fallbacks"]["follower"] < 40
-    assert result.regret.tolist() == [sum([1.0, 0.75, 0.0][action] for action in played)]
+    gaps = [[1.0, 0.75, 0.0][action] for action in played]  # The run may end before the last.
+    assert result.curve().mean[len(played) - 1] == sum(gaps)
     assert result.summary()["depends_on"] == ["deadline_ms"]
 
 
