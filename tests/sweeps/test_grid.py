@@ -25,7 +25,8 @@ environment.file = ["a.csv", "b.csv"]
 
 @pytest.fixture(autouse=True)
 def _no_cluster(monkeypatch):
-    monkeypatch.setattr(cluster, "local_cluster", lambda _: pytest.fail("a cluster was started"))
+    for name in ("local_cluster", "connected"):
+        monkeypatch.setattr(cluster, name, lambda _: pytest.fail("a cluster was asked for"))
 
 
 @pytest.fixture
@@ -82,7 +83,7 @@ def test_the_command_line_replaces_or_pins_a_key_of_the_sweep_table(source, tmp_
         ("--set sweep.team=[]", "at least one value"),
         ("--set sweep=3", "must be a table"),
         ("--vary leader.algorithm=paper,absent.py:Mine", "absent.py"),
-        ("--workers 2 --scheduler tcp://127.0.0.1:1", "a scheduler has its own"),
+        ("--workers 2 --scheduler ADDRESS", "a scheduler has its own"),
         ("--replicas 2000000000", "lower replicas"),
     ],
 )

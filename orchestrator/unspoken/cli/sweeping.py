@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from unspoken.cli import options
-from unspoken.cli.printing import print_line
-from unspoken.cli.printing import stdout_reserved
+from unspoken.cli.printing import print_line, stdout_reserved
 from unspoken_protocol.errors import InputError, RunError
 
 if TYPE_CHECKING:

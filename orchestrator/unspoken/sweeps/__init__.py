@@ -3,7 +3,7 @@
 grid          which combinations there are
 jobs          checks each, and says what its result depends on (fingerprints, imports)
 parts         splits a run by replicas, and merges the outcomes
-cluster       reaches the user's scheduler, or starts one on this machine (local)
+cluster       reaches the user's scheduler, or starts one on this machine (local, client)
 dispatch      hands parts to Dask, and hears what becomes of them
 worker        plays one part, on a machine that has none of the user's files
 store         the sweep's folder, which knows what is still missing

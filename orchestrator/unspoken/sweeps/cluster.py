@@ -6,10 +6,10 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeAlias, cast
+from typing import IO, TYPE_CHECKING, TypeAlias, cast
 
 from unspoken.memory import available_memory
 from unspoken.sweeps.jobs import Job
@@ -54,16 +54,20 @@ def connected(scheduler: Scheduler) -> Iterator["Client"]:
     """Dask's own configuration gives the keys for TLS. A client that is given stays open."""
     from distributed import Client
 
+    from unspoken.sweeps.client import SweepClient
+
     if isinstance(scheduler, Client):
         yield scheduler
         return
     try:
-        client = Client(scheduler, set_as_default=False)
+        client = SweepClient(scheduler)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         cause = f"{error} ({error.__cause__})" if error.__cause__ else error
+        if "TLS" in str(error):
+            cause = f"{cause} Give the keys under distributed.comm.tls in Dask's configuration."
         kind = RunError if isinstance(error, OSError) else InputError
         raise kind(f"cannot use the scheduler at {scheduler}: {cause}") from None
-    with _closing(client):
+    with closing(client):
         yield client
 
 
@@ -78,13 +82,13 @@ def local_cluster(workers: int) -> Iterator["Client"]:
         env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
     )
     try:
-        from distributed import Client  # Meanwhile, since it takes a second.
+        from unspoken.sweeps.client import SweepClient  # Meanwhile, since Dask takes a second.
 
         try:
             address, security = pickle.load(cast(IO[bytes], process.stdout))
         except EOFError:
             raise RunError("the local cluster did not start; its error is above") from None
-        with _closing(Client(address, security=security, set_as_default=False)) as client:
+        with closing(SweepClient(address, security)) as client:
             yield client
     finally:
         try:
@@ -94,13 +98,3 @@ def local_cluster(workers: int) -> Iterator["Client"]:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
-
-
-@contextmanager
-def _closing(client: Any) -> Iterator["Client"]:
-    """Unlike `with client`, this leaves the user's default client as it is."""
-    try:
-        yield client
-    finally:
-        with suppress(OSError):
-            client.close()

@@ -32,7 +32,7 @@ def serve(workers: int) -> None:
     reply = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a user's code prints goes to standard error.
     with tempfile.TemporaryDirectory(prefix="unspoken-", ignore_cleanup_errors=True) as scratch:
-        os.environ["TMPDIR"] = scratch  # A worker that is killed cannot tidy up.
+        tempfile.tempdir = os.environ["TMPDIR"] = scratch  # A worker that is killed cannot tidy up.
         import dask.config
 
         dask.config.set(SETTINGS)
@@ -46,7 +46,6 @@ def serve(workers: int) -> None:
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
             memory_limit=0,
-            local_directory=scratch,
             silence_logs=logging.CRITICAL,
         ) as cluster:
             with reply:

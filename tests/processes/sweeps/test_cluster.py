@@ -11,7 +11,7 @@ import psutil
 import pytest
 from distributed import Security
 
-from commands import started, summary, unspoken, wait_for
+from commands import COMMAND, started, summary, wait_for
 from namespaces import hosts, link
 
 pytestmark = pytest.mark.slow
@@ -84,19 +84,17 @@ def without(folder):
 def test_a_worker_killed_halfway_on_another_host_changes_no_digest(project, tls):
     delays = [0, 1, 2, 3]
     with hosts("user", "scheduler", "one", "two") as (user, hub, *others), ExitStack() as stack:
-        addresses = [f"tls://{link(host, hub)[1].address}:8786" for host in (user, *others)]
+        (_, far), away = link(user, hub), without(project)
+        address = f"tls://{far.address}:8786"
         stack.enter_context(
-            dask("scheduler", "--protocol=tls", prefix=(*hub.prefix, *without(project)), env=tls)
+            dask("scheduler", f"--host={address}", prefix=(*hub.prefix, *away), env=tls)
         )
-        worker = ["worker", "--no-nanny", "--nthreads=1"]
-        victim, _ = [
-            stack.enter_context(
-                dask(*worker, address, prefix=(*host.prefix, *without(project)), env=tls)
-            )
-            for host, address in zip(others, addresses[1:], strict=True)
-        ]
+        for host in others:
+            host.run("ip", "route", "add", far.address, "via", link(host, hub)[1].address)
+            worker = ["worker", address, "--no-nanny", "--nthreads=1"]
+            victim = stack.enter_context(dask(*worker, prefix=(*host.prefix, *away), env=tls))
         command = ["sweep", "study.toml", "--vary", f"feedback.delay={str(delays)[1:-1]}"]
-        command += ["--scheduler", addresses[0], "--split=3", "--out=out", "--json"]
+        command += ["--scheduler", address, "--split=3", "--out=out", "--json"]
         with started(*command, prefix=user.prefix, cwd=project, env=tls) as sweep:
             wait_for(lambda: len(list(project.glob("out/*/run.json"))) >= 2, timeout=400)
             wait_for(lambda: len(psutil.Process(victim.pid).children()) == 3)  # It is playing.
@@ -113,19 +111,20 @@ def test_a_worker_killed_halfway_on_another_host_changes_no_digest(project, tls)
 def test_a_scheduler_that_is_absent_or_lost_ends_the_sweep_with_its_cause(tls):
     address, env = "tls://127.0.0.1:8786", tls | {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "2s"}
     command = ["sweep", "needle", "--scheduler", address]
-    assert "TLS" in unspoken(*command, status=2).stderr
     with hosts("alone") as (host,):
+        keyless = host.run(*COMMAND, *command, check=False)
+        assert (keyless.returncode, "TLS" in keyless.stderr) == (2, True)
         with started(*command, prefix=host.prefix, env=env) as sweep:
             assert f"cannot use the scheduler at {address}" in sweep.communicate(timeout=120)[1]
         assert not Path("runs").exists()
 
         with (
-            dask("scheduler", "--protocol=tls", prefix=host.prefix, env=tls) as scheduler,
-            started(*command, prefix=host.prefix, env=tls) as sweep,
+            dask("scheduler", f"--host={address}", prefix=host.prefix, env=tls) as scheduler,
+            started(*command, prefix=host.prefix, env=env) as sweep,
         ):
             assert any("no workers" in line for line in sweep.stderr)
             scheduler.kill()
             errors = sweep.communicate(timeout=120)[1]
     assert sweep.returncode == 1
     assert "the connection to the scheduler was lost" in errors
-    assert "Traceback" not in errors
+    assert "Traceback" not in errors, errors
