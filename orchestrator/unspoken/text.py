@@ -82,7 +82,7 @@ def setting(value: Any) -> str:
         items = [clipped(setting(item), 60) for item in value[:6]]
         return f"[{', '.join(items + ['…'] * (len(value) > 6))}]"
     if isinstance(value, dict):
-        return ", ".join(f"{key} = {setting(item)}" for key, item in value.items())
+        return "{" + ", ".join(f"{key} = {setting(item)}" for key, item in value.items()) + "}"
     if isinstance(value, float):
         return f"{value:.12g}"
     return str(value).lower() if isinstance(value, bool) else plain(str(value))

@@ -98,4 +98,5 @@ def _split(parts: Mapping[str, Floats]) -> str:
 
 def _listed(items: list[str]) -> str:
     more = f" and {len(items) - _MOST_NAMED} more" if len(items) > _MOST_NAMED else ""
-    return ", ".join(items[:_MOST_NAMED]) + more
+    between = "; " if any(", " in item for item in items) else ", "
+    return between.join(items[:_MOST_NAMED]) + more
