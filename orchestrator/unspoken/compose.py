@@ -23,8 +23,10 @@ import click
 import jinja2
 
 from unspoken.cli import main, options, roles
+from unspoken.cli.printing import print_result
 from unspoken_protocol.errors import InputError, LearnerError, RunError
 from unspoken_protocol.files import write_text
+from unspoken_protocol.tickets import read_ticket
 
 ROLE_ID = 10001
 """The user and the group that the roles run as."""
@@ -94,10 +96,7 @@ def play(role: str) -> None:
         if role == "environment":
             _play_environment()
         else:
-            words = [str(OWN_VOLUME / "ticket"), f"--state={OWN_VOLUME}/state"]
-            getattr(roles, role).main(words, standalone_mode=False)
-    except click.Abort:
-        raise KeyboardInterrupt from None
+            roles.take_seat(role, OWN_VOLUME / "ticket", OWN_VOLUME / "state", patience=None)
     except (InputError, RunError) as error:
         again = stumble.exists() and stumble.read_text() == str(error)
         final = again or not isinstance(error, LearnerError)
@@ -190,11 +189,15 @@ def _in_runs() -> Iterator[tuple[Path, os.stat_result]]:
 
 def _play_environment() -> None:
     """Leave all that is in the results folder readable and removable by that folder's owner."""
+    from unspoken.hosts import play_environment
+    from unspoken_environment.plan import EnvironmentTicket
+
+    ticket = read_ticket(OWN_VOLUME / "ticket", EnvironmentTicket)
     results = Path((OWN_VOLUME / "results").read_text())
     os.umask(0)
     try:
-        words = [str(OWN_VOLUME / "ticket"), f"--out={results}"]
-        roles.environment.main(words, standalone_mode=False)
+        result = play_environment(ticket, results, way_on="the next `up` begins a new run")
+        print_result(result, as_json=False)
     finally:
         for path in results.rglob("*"):
             if path.is_file() and path.stat().st_uid == ROLE_ID:

@@ -87,7 +87,11 @@ def cautions(cast: Cast) -> Iterator[str]:
 
 
 def play_environment(
-    ticket: EnvironmentTicket, out: Path | None, state: Path | None, bind: str | None
+    ticket: EnvironmentTicket,
+    out: Path | None,
+    state: Path | None = None,
+    bind: str | None = None,
+    way_on: str = "to go on, start each role's command again",
 ) -> Result:
     """Host the run. Started again with the same arguments, it goes on from its last checkpoint."""
     from unspoken_environment.hosting import host  # Loads numba, which writing tickets does not.
@@ -122,10 +126,7 @@ def play_environment(
         except BaseException as error:
             if results:
                 folder.write_up(results[0])
-                error.add_note(
-                    f"the results so far are in {folder.path}; "
-                    "to go on, start each role's command again"
-                )
+                error.add_note(f"the results so far are in {folder.path}; {way_on}")
             raise
         result = folder.write_up(results[0])
     Checkpoints(state, ticket.run, "environment").clear()

@@ -95,7 +95,7 @@ class Listener:
         _configure(router, endpoint.address, endpoint.keys)
         router.router_handover = 1
         router.maxmsgsize = largest_frame
-        router.rcvhwm = 16
+        router.rcvhwm = 256  # Two minutes of Hellos. A full queue would stop the heartbeats.
         if endpoint.keys and self._authenticator:
             # CURVE admits everybody unless all three are set.
             domain = f"seat-{len(self._sockets)}"
@@ -161,10 +161,14 @@ class Dialler:
     def receive(self) -> bytes | None:
         """Return a frame, or None after a moment. Raise if refused, or apart for too long."""
         try:
-            return self._socket.recv()
+            frame = self._socket.recv()
         except zmq.Again:
+            frame = None
+        if frame is None or self._apart_since:
             while self._monitor.poll(0):
                 self._notice(recv_monitor_message(self._monitor)["event"])
+        if frame is not None:
+            return frame
         if self._apart_since and time.monotonic() - self._apart_since > self._patience:
             raise RunError(f"no environment at {self._address} for {self._patience:g} s; giving up")
         return None

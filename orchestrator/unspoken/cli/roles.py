@@ -78,7 +78,7 @@ def environment(
 @patience
 def leader(**given: Any) -> None:
     """Be the leader of a run across hosts."""
-    _take_seat("leader", **given)
+    take_seat("leader", **given)
 
 
 @click.command()
@@ -87,10 +87,10 @@ def leader(**given: Any) -> None:
 @patience
 def follower(**given: Any) -> None:
     """Be a follower, or a central learner, of a run across hosts."""
-    _take_seat("follower", **given)
+    take_seat("follower", **given)
 
 
-def _take_seat(role: str, ticket_file: Path, state: Path | None, patience: float | None) -> None:
+def take_seat(role: str, ticket_file: Path, state: Path | None, patience: float | None) -> None:
     from platformdirs import user_state_path
 
     from unspoken_learning.serving import serve

@@ -46,7 +46,7 @@ def test_only_the_environment_has_a_route_to_an_agent(network):
         assert "Connection refused" in knock("environment", target)
 
 
-@pytest.mark.parametrize("order", permutations(ROLES), ids="-".join)
+@pytest.mark.parametrize("order", list(permutations(ROLES)), ids="-".join)
 def test_started_in_any_order_three_hosts_give_the_digests_of_a_local_run(network, order, tmp_path):
     machines, _ = network
     scenario = write_scenario("mdp")

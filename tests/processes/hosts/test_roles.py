@@ -11,7 +11,7 @@ import pytest
 
 import unspoken as api
 from commands import summary, unspoken
-from structures import STRUCTURES, write_scenario
+from structures import write_scenario
 from wire import ended, free_ports, play, role, tickets
 
 WIRE_FOLLOWER = Path(__file__).parents[3] / "examples/wire_follower.py"
@@ -36,7 +36,10 @@ def test_with_their_tickets_alone_the_roles_repeat_a_local_run_of_a_users_data_a
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("structure", [name for name in STRUCTURES if name != "samples"])
+@pytest.mark.parametrize(
+    "structure",
+    ["chain", "star", "general-sum-mdp", "unequal-noise", "totals-only", "late-lost-missed"],
+)
 def test_every_structure_runs_from_tickets_and_passes_the_audit(structure):
     scenario = write_scenario(structure)
     results = play(tickets(scenario, record=True), "--out", "out")
