@@ -3,21 +3,34 @@
 import math
 from typing import TypeAlias
 
+from unspoken_learning.lanes import (
+    WIDTH,
+    Lanes,
+    equal,
+    greater,
+    highest,
+    if_less,
+    lane,
+    lesser,
+    load,
+    lowest_bit,
+    repeat,
+)
 from unspoken_protocol.arrays import Floats, Streams
 from unspoken_protocol.draws import integer
 from unspoken_protocol.kernels import inlined
 
-Race: TypeAlias = tuple[int, float, float]
-"""The action ahead so far, its value, and the value of the runner-up."""
-START: Race = (0, -math.inf, -math.inf)
+Race: TypeAlias = tuple[Lanes, Lanes, Lanes]
+"""For each lane: the `start` at which it saw its best value, that value, and the runner-up's."""
 
 
 @inlined
 def largest(values: Floats) -> float:
     """Return the largest of `values[action]`."""
-    top: float = values[0]
-    for action in range(1, len(values)):
-        top = values[action] if values[action] > top else top
+    tops = load(values, 0, -math.inf)
+    for start in range(WIDTH, len(values), WIDTH):
+        tops = greater(load(values, start, -math.inf), tops)
+    top: float = highest(tops)
     return top
 
 
@@ -27,35 +40,43 @@ def argmax(values: Floats, streams: Streams, replica: int) -> int:
 
     Give an action that is not on offer the value minus infinity.
     """
-    race = START
-    for action in range(len(values)):
-        race = enter(race, action, values[action])
+    race = new_race()
+    for start in range(0, len(values), WIDTH):
+        race = enter(race, start, load(values, start, -math.inf))
     return winner(race, values, streams, replica)
 
 
 @inlined
-def enter(race: Race, action: int, value: float) -> Race:
-    """One step of `argmax`, for a loop that computes the values. It compiles to no branch."""
-    ahead, top, second = race
-    loser = value if value < top else top
+def new_race() -> Race:
+    """Begin an `argmax` within a loop that computes the values."""
+    return repeat(0.0), repeat(-math.inf), repeat(-math.inf)
+
+
+@inlined
+def enter(race: Race, start: int, values: Lanes) -> Race:
+    """Enter the actions from `start` on. Lanes past the last action must hold minus infinity."""
+    starts, tops, seconds = race
     return (
-        action if value > top else ahead,
-        value if value > top else top,
-        loser if loser > second else second,
+        if_less(tops, values, start, starts),
+        greater(values, tops),
+        greater(lesser(tops, values), seconds),
     )
 
 
 @inlined
 def winner(race: Race, values: Floats, streams: Streams, replica: int) -> int:
-    """End a race among `values[action]`, drawing lots if it is tied."""
-    ahead, top, second = race
-    if second < top:
-        return ahead
-    ties = passed = choice = 0
+    """End a race. Only if it is tied does this read `values[action]`, to draw lots."""
+    starts, tops, seconds = race
+    top = highest(tops)
+    ahead = equal(tops, top)
+    if not (ahead & (ahead - 1)) | equal(seconds, top):
+        first: int = lowest_bit(ahead)
+        return int(lane(starts, first)) + first
+    ties = choice = 0
     for action in range(len(values)):
         ties += values[action] == top
-    lot = integer(streams, replica, ties) if ties > 1 else 0
+    lot = integer(streams, replica, ties)
     for action in range(len(values) - 1):
-        passed += values[action] == top
-        choice += passed <= lot
+        lot -= values[action] == top
+        choice += lot >= 0
     return choice

@@ -9,28 +9,28 @@ import math
 
 import numpy as np
 
-from unspoken_learning.bandit.learner import place
+from unspoken_learning.bandit.learner import fetch_ahead, place
 from unspoken_learning.bandit.planned import Planned
-from unspoken_learning.choice import START, enter, winner
+from unspoken_learning.choice import enter, new_race, winner
+from unspoken_learning.lanes import WIDTH, lesser, load, replaced, root, store
 from unspoken_protocol.arrays import Floats, Ints, Streams
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.kernels import kernel
 from unspoken_protocol.messages import Feedback
 
-MEAN, WIDTH, VISITS = range(3)
+TOTAL, VISITS = range(2)
 _TABULATED = 2**16
 
 
 class Ucb1(Planned):
-    """`arms` is `[replica, context, field, action]`. `WIDTH` is `sqrt(c / n)`."""
+    """`arms` is `[replica, context, field, action]`."""
 
     def __init__(self, briefing: Briefing, c: float) -> None:
         super().__init__(briefing)
-        self.arms = np.zeros((briefing.replicas, briefing.contexts, 3, briefing.actions))
-        self.arms[:, :, MEAN] = np.where(briefing.allowed, np.inf, -np.inf)
+        self.arms = np.zeros((briefing.replicas, briefing.contexts, 2, briefing.actions))
+        self.arms[:, :, TOTAL] = np.where(briefing.allowed, 0.0, -np.inf)
         self.rounds = np.zeros((briefing.replicas, briefing.contexts), np.int64)
-        root_logs = np.sqrt(np.log(np.arange(1, _TABULATED)))
-        self._tools = c, root_logs, np.zeros(briefing.actions)
+        self._tools = c, np.log(np.arange(1, _TABULATED)), np.zeros(briefing.actions)
 
     def learn(self, feedback: Feedback) -> None:
         pieces = self._pieces(feedback)
@@ -44,7 +44,7 @@ def _learn(
     plan: Ints,
     streams: Streams,
     c: float,
-    root_logs: Floats,
+    logs: Floats,
     index: Floats,
     replicas: Ints,
     contexts: Ints,
@@ -52,18 +52,18 @@ def _learn(
     scores: Floats,
 ) -> None:
     for piece in range(len(replicas)):
+        fetch_ahead(arms, replicas, contexts, piece)
         replica, context = place(replicas, piece), place(contexts, piece)
         row, action = arms[replica, context], place(actions, piece)
-        visits = row[VISITS, action] + 1
-        mean, step = row[MEAN, action] if visits > 1 else 0.0, 1 / visits
-        row[MEAN, action] = mean + step * (scores[piece] - mean)
-        row[WIDTH, action], row[VISITS, action] = math.sqrt(c * step), visits
-
-        before = rounds[replica, context]
-        rounds[replica, context] = before + 1
-        root_log = root_logs[before] if before < len(root_logs) else math.sqrt(math.log(before + 1))
-        race = START
-        for other in range(len(index)):
-            index[other] = row[MEAN, other] + root_log * row[WIDTH, other]
-            race = enter(race, other, index[other])
+        total, visits = row[TOTAL, action] + scores[piece], row[VISITS, action] + 1
+        t = rounds[replica, context] = rounds[replica, context] + 1
+        reach = c * (logs[t - 1] if t < _TABULATED else math.log(t))
+        race = new_race()
+        for start in range(0, len(index), WIDTH):
+            totals = replaced(load(row[TOTAL], start, -math.inf), actions[piece] - start, total)
+            counts = replaced(load(row[VISITS], start, 1.0), actions[piece] - start, visits)
+            bounds = lesser((totals + root(reach * counts)) / counts, math.inf)  # Unplayed: 0 / 0.
+            store(index, start, bounds)
+            race = enter(race, start, bounds)
+        row[TOTAL, action], row[VISITS, action] = total, visits
         plan[replica, context] = winner(race, index, streams, replica)

@@ -4,36 +4,25 @@
 the others, and it never uses the number of episodes.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 
-from unspoken_learning.bandit.evidence import (
-    LOG_CROWD,
-    MEAN,
-    PLAYS,
-    average,
-    count,
-    enforce_quota,
-    rank,
-)
-from unspoken_learning.bandit.learner import place
+from unspoken_learning.bandit.evidence import CROWD, MEAN, PLAYS, Rule, average, choose, count
+from unspoken_learning.bandit.learner import fetch_ahead, place
 from unspoken_learning.bandit.noise import BOUNDED, known_variance
 from unspoken_learning.bandit.planned import Planned
-from unspoken_learning.choice import argmax
 from unspoken_protocol.arrays import Floats, Ints, Streams
 from unspoken_protocol.briefing import Briefing
-from unspoken_protocol.kernels import inlined, kernel
+from unspoken_protocol.kernels import kernel
 from unspoken_protocol.messages import Feedback, View
 
-BOUNDED_PRIOR, GAUSSIAN_PRIOR = 8, 1
+OWN_PRIOR, PRIOR_BELOW, SETTLING = 12.0, 36.0, 400.0
+"""Plays for each unit of a score's variance; the last two are for each joint action below."""
+LAST_DOUBT, LEADING_DOUBT = 0.5, 2.5
+FADE = 0.25
 QUOTA = 4.0
 """With objectives that differ, a row can look bad only because the follower is slow to learn it."""
 _HEARD = -1
 _NEVER_BEST = -1e30
-
-Rule: TypeAlias = tuple[float, float]
-"""The known variance, and the quota or 0."""
 
 
 class Default(Planned):
@@ -48,15 +37,12 @@ class Default(Planned):
         super().__init__(briefing)
         self.arms = np.zeros((briefing.replicas, briefing.contexts, 4, briefing.actions))
         self.arms[:, :, MEAN] = np.where(briefing.allowed, 0.0, _NEVER_BEST)
-        self.arms[:, :, LOG_CROWD] = np.where(briefing.allowed, -np.inf, np.inf)
+        self.arms[:, :, CROWD] = np.where(briefing.allowed, -np.inf, np.inf)
         self._late = briefing.max_delay > 0
         if self._late:
             self.in_flight = np.full((briefing.max_delay + 1, briefing.replicas), _HEARD)
             self.unheard = np.zeros((briefing.replicas, briefing.contexts, briefing.actions), int)
-        variance = known_variance(briefing)
-        if briefing.side_by_side:  # Averaging calms the noise, but not the followers' exploring.
-            variance *= len(briefing.below) ** 0.5
-        rule = variance, QUOTA if briefing.below and not briefing.shared_objective else 0.0
+        rule = _rule(briefing)
         claims = np.zeros(briefing.actions)
         self._tools = self.arms, _terms(briefing, inflation), rule, claims, self.plan, self.streams
 
@@ -80,24 +66,27 @@ class Uninflated(Default):
         super().__init__(briefing, inflation=0.0)
 
 
+def _rule(briefing: Briefing) -> Rule:
+    variance = known_variance(briefing)
+    if not briefing.below:
+        return Rule(variance, LAST_DOUBT, fade=0.0, quota=0.0)
+    if briefing.side_by_side:  # Averaging calms the noise, but not the followers' exploring.
+        variance *= len(briefing.below) ** 0.5
+    return Rule(variance, LEADING_DOUBT, FADE, 0.0 if briefing.shared_objective else QUOTA)
+
+
 def _terms(briefing: Briefing, inflation: float) -> Floats:
     """Return the rule's constants `[context, field, action]`."""
     below = np.clip(inflation * briefing.joint_below, 1.0, 1e18)
-    prior = BOUNDED_PRIOR if known_variance(briefing) == BOUNDED else GAUSSIAN_PRIOR
+    variance = known_variance(briefing)
+    variance = 0.25 if variance == BOUNDED else variance
     # If feedback is late here it may be so below, where the first plays are then made blindly.
     blind = briefing.max_delay if briefing.below else 0
-    return np.stack([below, prior * below + blind, below - 1 + blind / briefing.actions], axis=1)
-
-
-@inlined
-def _choose(
-    row: Floats, terms: Floats, rule: Rule, claims: Floats, streams: Streams, replica: int
-) -> int:
-    variance, quota = rule
-    rank(row, terms, variance, claims)
-    if quota:
-        enforce_quota(row, quota, claims)
-    return argmax(claims, streams, replica)
+    prior = 1 + variance * (OWN_PRIOR + PRIOR_BELOW * (below - 1)) + blind
+    settling = below * max(1.0, SETTLING * variance)
+    warm_up = below - 1 + blind / briefing.actions
+    share = briefing.allowed / np.maximum(briefing.allowed.sum(axis=1, keepdims=True), 1)
+    return np.stack([below - 1, prior, settling, warm_up, share], axis=1)
 
 
 @kernel
@@ -115,13 +104,14 @@ def _learn(
 ) -> None:
     for piece in range(len(replicas)):
         replica, context = place(replicas, piece), place(contexts, piece)
-        row, action = arms[replica, context], place(actions, piece)
+        row, action = arms[replica, context], actions[piece]
+        fetch_ahead(arms, replicas, contexts, piece)
         count(row, action, 1)
-        average(row, terms[context], rule[0], action, scores[piece], row[PLAYS, action])
+        average(row, terms[context], rule, action, scores[piece], row[PLAYS, action])
     for piece in range(len(replicas)):  # In two short loops, the processor overlaps the replicas.
         replica, context = place(replicas, piece), place(contexts, piece)
         row = arms[replica, context]
-        plan[replica, context] = _choose(row, terms[context], rule, claims, streams, replica)
+        plan[replica, context] = choose(row, terms[context], rule, claims, streams, replica)
 
 
 @kernel
@@ -147,7 +137,7 @@ def _send_off(
         slots[replica] = context * len(claims) + action
         unheard[replica, context, action] += 1
         count(row, action, 1)
-        plan[replica, context] = _choose(row, terms[context], rule, claims, streams, replica)
+        plan[replica, context] = choose(row, terms[context], rule, claims, streams, replica)
 
 
 @kernel
@@ -175,5 +165,5 @@ def _learn_late(
         else:  # The seat missed its deadline, and a fallback was played in place of its choice.
             count(row, action, 1)
         heard = row[PLAYS, action] - unheard[replica, context, action]
-        average(row, terms[context], rule[0], action, scores[piece], heard)
-        plan[replica, context] = _choose(row, terms[context], rule, claims, streams, replica)
+        average(row, terms[context], rule, action, scores[piece], heard)
+        plan[replica, context] = choose(row, terms[context], rule, claims, streams, replica)

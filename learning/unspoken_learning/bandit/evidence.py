@@ -2,89 +2,123 @@
 
 With q the best mean, n an action's plays and B the joint actions below it:
 
-    evidence  e = n (q - mean)^2 / (variance B)  *  n / (n + prior B)
-    crowd     h = the sum over all actions of min(n, their n), as it was when n last changed
-    play the action with the least  e^2 / (e + doubt) + ln(h)
+    inflation I = 1 + (B - 1) (LATE + (EARLY - LATE) settling / (n + settling))
+    evidence  e = n (q - mean)^2 / (variance I)  *  n / (n + prior)
+    crowd     h = ln(the sum over all actions of min(n, their n)), as it was when n last changed
+    play the action with the least  e^2 / (e + doubt) + h - max(0, the mean of all h - h)
 
-The best action has no evidence against it and a crowd of about t, so another is tried until its
-evidence reaches about ln(t / h). Dividing by B is the paper's inflation: those plays are shared
-among the joint actions below. The form is that of IMED (Honda and Takemura, 2015), and the crowd
-is after Ada-UCB (Lattimore, 2018). `docs/bandits.md` has the reason for each part.
+The best action has no evidence against it and an h of about ln(t), so another is tried until its
+evidence reaches about ln(t) - h. Dividing by I is the paper's inflation: those plays are shared
+among the joint actions below. The last term gives an action that was dropped much sooner than the
+rest another chance. The form is that of IMED (Honda and Takemura, 2015), and the crowd is after
+Ada-UCB (Lattimore, 2018). `docs/bandits.md` has the reason for each part.
 """
 
 import math
+from typing import NamedTuple
 
 from unspoken_learning.bandit.noise import BOUNDED
-from unspoken_learning.choice import largest
-from unspoken_protocol.arrays import Floats
+from unspoken_learning.choice import enter, largest, new_race, winner
+from unspoken_learning.lanes import (
+    WIDTH,
+    added,
+    greater,
+    if_less,
+    lesser,
+    load,
+    repeat,
+    replaced,
+    store,
+)
+from unspoken_protocol.arrays import Floats, Streams
 from unspoken_protocol.kernels import inlined
 
-MEAN, PLAYS, LOG_CROWD, SPREAD = range(4)
+MEAN, PLAYS, CROWD, SPREAD = range(4)
 """For a score X in [0, 1], `SPREAD` is `E[X (1 - X)] / (1 - mean)`, which is 0 for a coin.
 Under Gaussian noise it is the mean precision of the scores."""
-BELOW, PRIOR_PLAYS, WARM_UP = range(3)
-"""The fields of `terms[field, action]`, a context's constants."""
+OTHERS, PRIOR, SETTLING, WARM_UP, SHARE = range(5)
+"""The fields of `terms[field, action]`, a context's constants. `OTHERS` is B - 1, and `SHARE` is
+an action's weight in a mean over those on offer."""
 
-DOUBT = 1.5
-FADE = 0.5
+EARLY, LATE = 0.6, 0.3
 WARM_UP_VARIANCE = 0.1
 NEAR_BEST = 0.05
+_FIRST = 1e30
+"""Over its plays, the claim of an action that is short of its quota."""
+
+
+class Rule(NamedTuple):
+    """A seat's constants."""
+
+    variance: float
+    """As `known_variance` gives it."""
+    doubt: float
+    fade: float
+    quota: float
+    """Each action gets at least `quota sqrt(t)` of a context's t plays."""
 
 
 @inlined
 def count(row: Floats, action: int, plays: int) -> None:
     """Add to an action's plays, and take its crowd afresh."""
-    row[PLAYS, action] += plays
-    own, crowd = row[PLAYS, action], 0.0
-    for other in range(row.shape[1]):
-        crowd += min(own, row[PLAYS, other])
-    row[LOG_CROWD, action] = math.log(crowd)
+    own, crowd = row[PLAYS, action] + plays, repeat(0.0)
+    for start in range(0, row.shape[1], WIDTH):
+        crowd = crowd + lesser(replaced(load(row[PLAYS], start, 0.0), action - start, own), own)
+    row[PLAYS, action], row[CROWD, action] = own, math.log(added(crowd))
 
 
 @inlined
 def average(
-    row: Floats, terms: Floats, variance: float, action: int, score: float, heard: float
+    row: Floats, terms: Floats, rule: Rule, action: int, score: float, heard: float
 ) -> None:
     """Take in an action's score number `heard`. Early scores weigh less if others act below."""
-    mean, spread, warm_up = row[MEAN, action], row[SPREAD, action], terms[WARM_UP, action]
-    if variance == BOUNDED:
-        fade = FADE if warm_up else 0.0
-        step = (1 + fade) / (heard + fade)
+    mean, spread = row[MEAN, action], row[SPREAD, action]
+    if rule.variance == BOUNDED:
+        step = (1 + rule.fade) / (heard + rule.fade)
         inside = (1 - step) * spread * (1 - mean) + step * score * (1 - score)
         mean += step * (score - mean)
         spread = inside / (1 - mean) if inside > 0 and mean < 1 else 0.0
     else:
-        precision = 1 / (variance + WARM_UP_VARIANCE * (warm_up / heard) ** 4)
+        precision = 1 / (rule.variance + WARM_UP_VARIANCE * (terms[WARM_UP, action] / heard) ** 4)
         spread += (precision - spread) / heard
         mean += precision / (heard * spread) * (score - mean)
     row[MEAN, action], row[SPREAD, action] = mean, spread
 
 
 @inlined
-def rank(row: Floats, terms: Floats, variance: float, claims: Floats) -> None:
-    """Write each action's claim to be played next: the rule's sum, negated."""
-    best = largest(row[MEAN])
-    for action in range(len(claims)):
-        gap, plays = best - row[MEAN, action], row[PLAYS, action]
-        # The evidence is over / under, kept apart so that an action costs one division.
-        over = (plays * gap) ** 2
-        under = (plays + terms[PRIOR_PLAYS, action]) * terms[BELOW, action]
-        if variance == BOUNDED:
+def choose(
+    row: Floats, terms: Floats, rule: Rule, claims: Floats, streams: Streams, replica: int
+) -> int:
+    """Return the action to play next. `claims[action]` receives the rule's sum, negated."""
+    crowds, rounds = repeat(0.0), repeat(0.0)
+    for start in range(0, len(claims), WIDTH):
+        part = load(row[CROWD], start, 0.0) * load(terms[SHARE], start, 0.0)
+        crowds = crowds + greater(part, 0.0)  # An unplayed action, or one not on offer, adds 0.
+        rounds = rounds + load(row[PLAYS], start, 0.0)
+    best, usual_crowd = largest(row[MEAN]), added(crowds)
+    least_plays = rule.quota * math.sqrt(added(rounds)) if rule.quota else 0.0
+
+    race = new_race()
+    for start in range(0, len(claims), WIDTH):
+        gap, spread = best - load(row[MEAN], start, 0.0), load(row[SPREAD], start, 0.0)
+        plays, crowd = load(row[PLAYS], start, 0.0), load(row[CROWD], start, math.inf)
+        settling = load(terms[SETTLING], start, 1.0)
+        unsettled = LATE + (EARLY - LATE) * settling / (plays + settling)
+        inflation = 1.0 + load(terms[OTHERS], start, 0.0) * unsettled
+        # The evidence is over / under, kept apart to save a division.
+        over = plays * gap * plays * gap
+        under = (plays + load(terms[PRIOR], start, 1.0)) * inflation
+        if rule.variance == BOUNDED:
             # The variance of the action's scores, were ones mixed in until their mean is `raised`.
             raised = best - NEAR_BEST * gap
-            under *= max((1 - raised) * (raised - row[SPREAD, action]), 1e-12)
+            under = under * greater((1.0 - raised) * (raised - spread), 1e-12)
         else:
-            over *= row[SPREAD, action]
-        claims[action] = -over * over / (under * (over + DOUBT * under)) - row[LOG_CROWD, action]
-
-
-@inlined
-def enforce_quota(row: Floats, quota: float, claims: Floats) -> None:
-    """Put first the least played of the actions on offer with under `quota sqrt(t)` plays."""
-    rounds = 0.0
-    for action in range(len(claims)):
-        rounds += row[PLAYS, action]
-    least = quota * math.sqrt(rounds)
-    for action in range(len(claims)):
-        if row[PLAYS, action] < least and claims[action] > -math.inf:
-            claims[action] = 1 / row[PLAYS, action]  # No other claim of a played action is above 0.
+            over = over * spread
+        against = over * over / (under * (over + rule.doubt * under))
+        claim = greater(usual_crowd - crowd, 0.0) - crowd - against
+        if rule.quota:
+            owed = if_less(plays, least_plays, _FIRST / plays, claim)
+            claim = if_less(crowd, math.inf, owed, claim)
+        store(claims, start, claim)
+        race = enter(race, start, claim)
+    return winner(race, claims, streams, replica)

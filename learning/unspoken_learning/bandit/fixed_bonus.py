@@ -11,9 +11,10 @@ import math
 
 import numpy as np
 
-from unspoken_learning.bandit.learner import place
+from unspoken_learning.bandit.learner import fetch_ahead, place
 from unspoken_learning.bandit.planned import Planned
-from unspoken_learning.choice import argmax
+from unspoken_learning.choice import enter, new_race, winner
+from unspoken_learning.lanes import WIDTH, load, replaced
 from unspoken_protocol.arrays import Floats, Ints, Streams
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.kernels import kernel
@@ -64,9 +65,14 @@ def _learn(
     scores: Floats,
 ) -> None:
     for piece in range(len(replicas)):
+        fetch_ahead(arms, replicas, contexts, piece)
         replica, context = place(replicas, piece), place(contexts, piece)
         row, action = arms[replica, context], place(actions, piece)
         visits, total = row[VISITS, action] + 1, row[TOTAL, action] + scores[piece]
-        row[VISITS, action], row[TOTAL, action] = visits, total
-        row[INDEX, action] = (total + widths[context, action] * math.sqrt(visits)) / visits
-        plan[replica, context] = argmax(row[INDEX], streams, replica)
+        bound = (total + widths[context, action] * math.sqrt(visits)) / visits
+        race = new_race()
+        for start in range(0, row.shape[1], WIDTH):
+            bounds = replaced(load(row[INDEX], start, -math.inf), actions[piece] - start, bound)
+            race = enter(race, start, bounds)
+        row[INDEX, action], row[VISITS, action], row[TOTAL, action] = bound, visits, total
+        plan[replica, context] = winner(race, row[INDEX], streams, replica)

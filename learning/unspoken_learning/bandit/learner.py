@@ -5,10 +5,13 @@ from typing import Any
 import numpy as np
 
 from unspoken_learning.contract import BatchLearner
+from unspoken_learning.lanes import prefetch
 from unspoken_protocol.arrays import Floats, Ints
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.kernels import inlined
 from unspoken_protocol.messages import Feedback, View
+
+_AHEAD = 12
 
 
 class BanditLearner(BatchLearner):
@@ -32,3 +35,10 @@ class BanditLearner(BatchLearner):
 def place(numbers: Ints, piece: int) -> Any:
     """Return `numbers[piece]` unsigned: as an index it then needs no test for being negative."""
     return np.uint64(numbers[piece])
+
+
+@inlined
+def fetch_ahead(arms: Floats, replicas: Ints, contexts: Ints, piece: int) -> None:
+    """Send for a later piece's `arms[replica, context]`: a large batch's rows outgrow the cache."""
+    later = min(piece + _AHEAD, len(replicas) - 1)
+    prefetch(arms[place(replicas, later), place(contexts, later)])
