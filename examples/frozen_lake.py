@@ -36,4 +36,5 @@ for trial in range(TRIALS):
         crossings += reward
         if ended or state not in known:
             break
-print(f"crossed {crossings / TRIALS:.1%} of the time; the optimum is {result.optimal_value:.1%}")
+print(f"crossed in {crossings / TRIALS:.1%} of {TRIALS} trials")
+print(f"the best policy has a chance of {result.optimal_value:.1%}")
