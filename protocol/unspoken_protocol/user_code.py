@@ -2,7 +2,9 @@
 
 import hashlib
 import importlib
+import io
 import linecache
+import marshal
 import pickle
 import re
 import secrets
@@ -13,7 +15,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from operator import attrgetter
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -53,23 +55,23 @@ def require_no_import() -> None:
 
 def pack_code(code: Any, settings: dict[str, Any]) -> bytes:
     """Wrap up a class or function that was given in Python, for this process or its children."""
-    import cloudpickle
-
     token = secrets.token_hex(8)
     with suppress(TypeError):  # Not everything can be weakly referred to.
         _packed_here[token] = code
+    cells: dict[str, list[str]] = {}
+    packed: bytes | str
     try:
-        packed = cloudpickle.dumps(code)
+        packed = _pickled(code, cells)
     except Exception as error:  # It may hold an open device, and still run in this process.
         packed = str(error)
-    return bytes(cloudpickle.dumps((token, packed, _cells_of(code), settings)))
+    return pickle.dumps((token, packed, cells, _pickled(settings, cells)))
 
 
 def unpack_code(data: bytes) -> tuple[Any, dict[str, Any]]:
     """Return the code and its settings. The process that packed it gets the very same object."""
     token, packed, cells, settings = pickle.loads(data)
     if token in _packed_here:
-        return _packed_here[token], settings
+        return _packed_here[token], pickle.loads(settings)
     if isinstance(packed, str):
         raise InputError(
             f"code given in Python cannot be sent to another process ({packed}); "
@@ -78,7 +80,7 @@ def unpack_code(data: bytes) -> tuple[Any, dict[str, Any]]:
     for file, lines in cells.items():
         _remember(file, lines)
     with _user_imports():
-        return pickle.loads(packed), settings
+        return pickle.loads(packed), pickle.loads(settings)
 
 
 def is_ours(module: str) -> bool:
@@ -117,11 +119,21 @@ def _run_file(file: str, source: str) -> ModuleType:
     return module
 
 
-def _cells_of(code: Any) -> dict[str, list[str]]:
-    """The text of the notebook cells that define it, which tracebacks can find in no file."""
-    parts = [code, *(part for base in getattr(code, "__mro__", ()) for part in vars(base).values())]
-    files = {part.__code__.co_filename for part in parts if hasattr(part, "__code__")}
-    return {file: linecache.getlines(file) for file in files if not Path(file).exists()}
+def _pickled(value: Any, cells: dict[str, list[str]]) -> bytes:
+    """Also add to `cells` the notebook cells of its code, which tracebacks can find in no file."""
+    import cloudpickle
+
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, part: Any) -> Any:
+            if not isinstance(part, CodeType):
+                return super().reducer_override(part)
+            if not Path(part.co_filename).exists():
+                cells[part.co_filename] = linecache.getlines(part.co_filename)
+            return marshal.loads, (marshal.dumps(part),)  # cloudpickle would drop the file's name.
+
+    buffer = io.BytesIO()
+    Pickler(buffer).dump(value)
+    return buffer.getvalue()
 
 
 def _remember(file: str, lines: list[str]) -> None:

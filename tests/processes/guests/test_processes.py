@@ -136,6 +136,8 @@ def across_hosts(*settings):
             Path(f"tickets/{role}.ticket").rename(f"{role}/ticket")
             flags = ["--json"] if role == "environment" else []
             roles[role] = stack.enter_context(started(role, "ticket", *flags, cwd=role))
+        if roles["follower"].wait(180):  # The environment gives it a second chance.
+            unspoken("follower", "ticket", cwd="follower", status=1)
         return {role: process.communicate(timeout=180) for role, process in roles.items()}
 
 
@@ -153,7 +155,7 @@ def test_a_ticket_carries_the_file_to_its_own_host_alone():
 
 @pytest.mark.slow
 def test_a_failure_on_one_host_never_reaches_the_other_agent():
-    printed = across_hosts(*FUSED, "--set=recovery.patience_s=20", "--set=recovery.restarts=0")
+    printed = across_hosts(*FUSED)
     assert "a private matter" in printed["follower"][1]
     assert "a private matter" in printed["environment"][1]
     leader = "".join(printed["leader"])

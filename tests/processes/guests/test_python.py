@@ -17,15 +17,14 @@ import unspoken
 EXAMPLES = Path(__file__).parents[3] / "examples"
 KEYS = {"episodes": 40, "replicas": 3, "seed": 1}
 SCRIPT = """\
-import numpy as np
 import unspoken
 
 print("began")
 FAVOURITE = 2
 
 class Mine:
-    def __init__(self, briefing, table=np.zeros(1, int)):
-        self.action = FAVOURITE + table.sum()
+    def __init__(self, briefing):
+        self.action = FAVOURITE
     def act(self, view):
         return self.action
     def learn(self, feedback):
@@ -52,7 +51,7 @@ def execute(notebook):
 
 
 def test_a_script_needs_no_main_guard_for_a_class_of_its_own():
-    done = script('{"algorithm": Mine}')
+    done = script("Mine")
     assert done.stdout == "began\n[2 2]\n", done.stderr
     assert "cannot be resumed" in done.stderr
 
@@ -63,10 +62,10 @@ def test_a_script_that_names_its_own_file_is_stopped_from_starting_itself_for_ev
     assert "its file starts a run when it is imported" in done.stderr
 
 
-def test_a_class_from_python_gets_its_settings_as_they_were_given():
+def test_a_class_from_python_may_have_functions_as_settings_and_gets_arrays_as_lists():
     class Looking:
-        def __init__(self, briefing, table, shape, pick):
-            self.action = pick(table.reshape(shape)[1])
+        def __init__(self, briefing, table, pick):
+            self.action = pick(table)
 
         def act(self, view):
             return self.action
@@ -74,9 +73,9 @@ def test_a_class_from_python_gets_its_settings_as_they_were_given():
         def learn(self, feedback):
             pass
 
-    follower = {"algorithm": Looking, "table": np.arange(6), "shape": (2, 3), "pick": max}
+    follower = {"algorithm": Looking, "table": np.arange(2), "pick": lambda row: row.pop() + 2}
     result = unspoken.run("needle", follower=follower, **KEYS)
-    assert result.final_actions[:, 1].tolist() == [5, 5, 5]
+    assert result.final_actions[:, 1].tolist() == [3, 3, 3]
 
 
 def test_a_class_that_cannot_be_sent_says_so_and_runs_in_process():
