@@ -12,7 +12,7 @@ def _value_iteration_bytes(briefing: Briefing) -> int:
 
 ALGORITHMS: dict[str, Algorithm] = {
     "default": Algorithm(
-        "unspoken_learning.mdp.optimist:Optimist",
+        "unspoken_follower.mdp.default:DefaultFollower",
         "Plans optimistically, with a bonus that follows the variance that it has seen",
         planner_bytes,
     ),

@@ -13,10 +13,10 @@ import numpy as np
 
 from unspoken_learning.mdp.greedy import Greedy, best_value
 from unspoken_learning.mdp.model import SCORES, VISITS, Counts, Model, moments_ahead
-from unspoken_protocol.arrays import Flags, Floats, Ints
+from unspoken_learning.mdp.steps import Steps
+from unspoken_protocol.arrays import Flags, Floats
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.kernels import inlined, kernel
-from unspoken_protocol.messages import Feedback
 
 
 class Rule(NamedTuple):
@@ -33,13 +33,9 @@ class ValueIteration(Greedy):
         self.moved = np.zeros((briefing.replicas, briefing.horizon), np.bool_)
         self._rule = rule
 
-    def learn(self, feedback: Feedback) -> None:
-        contexts = self._briefing.context(feedback.earlier_actions, len(feedback.replica))
-        self.model.record(feedback, contexts)
-        _plan(
-            self.model.counts, self._q, self.v, self.moved, self._rule, self._seen,
-            feedback.stage, feedback.replica, feedback.state,
-        )  # fmt: skip
+    def update(self, steps: Steps) -> None:
+        self.model.record(steps)
+        _plan(self.model.counts, self._q, self.v, self.moved, self._rule, self._seen, steps)
 
 
 @inlined
@@ -68,18 +64,12 @@ def _back_up(
 
 @kernel
 def _plan(
-    counts: Counts,
-    q: Floats,
-    v: Floats,
-    moved: Flags,
-    rule: Rule,
-    seen: int,
-    stage: int,
-    replicas: Ints,
-    states: Ints,
+    counts: Counts, q: Floats, v: Floats, moved: Flags, rule: Rule, seen: int, steps: Steps
 ) -> None:
-    for piece, replica in enumerate(replicas):
-        moved[replica, stage] |= _back_up(counts, q, v, rule, seen, (replica, stage, states[piece]))
+    stage = steps.stage
+    for piece, replica in enumerate(steps.replica):
+        at = (replica, stage, steps.state[piece])
+        moved[replica, stage] |= _back_up(counts, q, v, rule, seen, at)
         if stage < q.shape[1] - 1:
             continue
         for earlier in range(stage - 1, -1, -1):

@@ -2,13 +2,12 @@
 
 from unspoken_learning.bandit import DELTA, RANDOM
 from unspoken_learning.catalogue import Algorithm, Setting
-from unspoken_learning.mdp import SHARED_SEED, planner_bytes, table_bytes
+from unspoken_learning.mdp import SHARED_SEED, model_bytes, planner_bytes, shares_model, table_bytes
 from unspoken_protocol.briefing import Briefing
 
 
 def _default_bytes(briefing: Briefing) -> int:
-    paths = 16 * (briefing.max_delay + 1) * briefing.horizon * briefing.totals_only
-    return planner_bytes(briefing) + paths
+    return planner_bytes(briefing) + shares_model(briefing) * model_bytes(briefing, shared=False)
 
 
 ALGORITHMS: dict[str, Algorithm] = {

@@ -1,35 +1,41 @@
 """The default leader: the rule of `unspoken_learning.mdp.optimist`, inflated by B.
 
-Its model covers its own actions only, one for each stage, so the follower is part of the MDP
-that it sees. In a general-sum game it also gives each action at least `FORCED sqrt(N)` of a
-state's N visits, lest a follower that is slow to learn make a good action look bad for ever
-(Yu and Chen, 2024, for bandits).
+Its model covers its own actions only, so the follower is part of the MDP that it sees. Where all
+stages are alike it pools them: what the follower did at one stage it could do at any. But the
+follower may do better at some stages than the pool shows, so a model for each stage, read with a
+tenth of the optimism, has the last word where it promises more.
+
+In a general-sum game it gives each action at least `FORCED sqrt(N)` of a state's N plays, lest a
+follower that is slow to learn make a good action look bad for ever (as Yu and Chen, 2024, do in
+bandits).
 """
 
-from unspoken_leader.mdp.totals import Totals
-from unspoken_learning.mdp.optimist import Optimist
+import numpy as np
+
+from unspoken_learning.mdp.optimist import Optimism, Optimist
 from unspoken_protocol.arrays import Ints
 from unspoken_protocol.briefing import Briefing
-from unspoken_protocol.messages import Feedback, View
+from unspoken_protocol.messages import View
 
-FORCED = 2.0
+OPTIMISM = Optimism(variance=0.2, score=1.25, transition=0.025)
+"""For each action below."""
+BY_STAGE = 0.1
+FORCED = 1.0
 
 
 class DefaultLeader(Optimist):
     def __init__(self, briefing: Briefing, *, inflation: float) -> None:
-        below = max(1.0, inflation * briefing.actions_below)
-        super().__init__(briefing, below=below, forced=0.0 if briefing.shared_objective else FORCED)
-        self.totals = Totals(briefing) if briefing.totals_only else None
+        optimism = OPTIMISM.times(max(1.0, inflation * briefing.actions_below))
+        super().__init__(briefing, optimism, by_stage=optimism.times(BY_STAGE))
 
-    def act(self, view: View) -> Ints:
-        actions = super().act(view)
-        if self.totals:
-            self.totals.note(view, actions)
-        return actions
-
-    def learn(self, feedback: Feedback) -> None:
-        for step in self.totals.split(feedback, self.model) if self.totals else (feedback,):
-            super().learn(step)
+    def choose(self, view: View, contexts: Ints) -> Ints:
+        actions = super().choose(view, contexts)
+        if self._briefing.shared_objective:
+            return actions
+        plays = self.plays[np.arange(len(actions)), view.stage, view.state, 0]
+        offered = np.where(self._briefing.allowed, plays, np.inf)
+        neglected = offered.min(axis=1) < FORCED * np.sqrt(plays.sum(axis=1))
+        return np.where(neglected, offered.argmin(axis=1), actions)
 
 
 class UninflatedLeader(DefaultLeader):

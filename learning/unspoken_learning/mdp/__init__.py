@@ -10,43 +10,51 @@ FIRST_BLOCK = 4
 
 def table_bytes(briefing: Briefing, numbers: int) -> int:
     """Bound a replica's values, with `numbers` floats for each stage, state, context and action."""
-    per_state = numbers * briefing.contexts * briefing.actions + 3
-    return 8 * (briefing.horizon + 1) * (briefing.states * per_state + 2) + 64
+    per_state = (numbers + 2 * briefing.totals_only) * briefing.contexts * briefing.actions + 1
+    paths = 3 * (briefing.max_delay + 1) * briefing.totals_only
+    return 8 * (briefing.horizon + 1) * (briefing.states * per_state + paths + 1) + 64
 
 
 def model_bytes(briefing: Briefing, *, shared: bool) -> int:
     """Bound a replica's model, even if every step shows it a transition that it has not seen."""
     layers = 1 if shared else briefing.horizon
     cells = layers * briefing.states * briefing.contexts * briefing.actions
-    # A cell with k next states has used under 4 k entries, those of its old blocks included.
-    entries = 4 * min(cells * briefing.states, briefing.episodes * briefing.horizon)
-    # An entry has 12 bytes. While the pool grows by half, the old one is still there.
-    return 32 * cells + 30 * (entries + FIRST_BLOCK)
+    # A cell's blocks double, so with its old ones it has used under four entries a next state.
+    largest = max(FIRST_BLOCK, 1 << (briefing.states - 1).bit_length())
+    entries = min(cells * (2 * largest - FIRST_BLOCK), 4 * briefing.episodes * briefing.horizon)
+    # An entry has 8 bytes. While the pool grows by half, the old one is still there.
+    return 32 * cells + 20 * (entries + FIRST_BLOCK)
 
 
 def shares_model(briefing: Briefing) -> bool:
     """Whether one model may serve all stages.
 
-    Never in a seat with another below it, whose best reply may depend on the stage.
+    Not for a leader in a general-sum game: the follower's reply at one stage then says nothing of
+    what the leader can get at another.
     """
-    return briefing.stationary and not briefing.below
+    return briefing.stationary and (briefing.shared_objective or not briefing.below)
 
 
 def planner_bytes(briefing: Briefing) -> int:
-    """Bound a replica's values, one more table of their size, its model and a layer of scratch."""
-    scratch = table_bytes(briefing, 4) // briefing.horizon
-    return table_bytes(briefing, 2) + model_bytes(briefing, shared=shares_model(briefing)) + scratch
+    """Bound a replica's values, one more table of their size, and its model."""
+    return table_bytes(briefing, 2) + model_bytes(briefing, shared=shares_model(briefing))
+
+
+def _psrl_bytes(briefing: Briefing) -> int:
+    """Its drawn MDP is no larger than one replica's model."""
+    draw = model_bytes(briefing, shared=shares_model(briefing)) // briefing.replicas
+    return planner_bytes(briefing) + draw
 
 
 def _shared_psrl_bytes(briefing: Briefing) -> int:
     ring = 8 * (briefing.max_delay + 1) * briefing.horizon
-    return planner_bytes(central_briefing(briefing)) + ring
+    return _psrl_bytes(central_briefing(briefing)) + ring
 
 
 PSRL = Algorithm(
     "unspoken_learning.mdp.psrl:Psrl",
     "Posterior sampling: plans on an MDP drawn for each episode",
-    planner_bytes,
+    _psrl_bytes,
     {"budget": Setting(4096, "Larger tables are drawn every values / budget episodes", least=1)},
 )
 SHARED_SEED = Algorithm(

@@ -1,13 +1,17 @@
 """What all MDP learners share: tables of values, and playing the action whose value is largest."""
 
+from abc import abstractmethod
+
 import numpy as np
 
 from unspoken_learning.choice import argmax, largest
 from unspoken_learning.contract import BatchLearner
+from unspoken_learning.mdp.steps import Steps
+from unspoken_learning.mdp.totals import Totals
 from unspoken_protocol.arrays import Floats, Ints, Streams
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.kernels import inlined, kernel
-from unspoken_protocol.messages import View
+from unspoken_protocol.messages import Feedback, View
 
 
 class Greedy(BatchLearner):
@@ -15,25 +19,46 @@ class Greedy(BatchLearner):
 
     A follower's context is the leader's action, and a missed one is one more context, the last.
     A seat that sees nobody has no context axis in `q`. `v` has a last stage of zeros.
+    Q is minus infinity where an action is not on offer, and stays so since nobody plays it.
     """
 
     def __init__(self, briefing: Briefing, start: Floats) -> None:
         """All values at a stage begin at `start[stage]`."""
         replicas, horizon, states = briefing.replicas, briefing.horizon, briefing.states
         self._q = np.empty((replicas, horizon, states, briefing.contexts, briefing.actions))
-        self._q[:] = start[:, None, None, None]
+        self._q[:] = np.where(briefing.allowed, start[:, None, None, None], -np.inf)
         self.q = self._q if briefing.above else self._q[:, :, :, 0]
         self.v = np.zeros((replicas, horizon + 1, states))
         self.v[:, :-1] = start[:, None]
         self.streams = briefing.streams()
+        self.totals = Totals(briefing, self._q.shape) if briefing.totals_only else None
         self._briefing = briefing
         self._seen = briefing.contexts - briefing.misses
 
     def act(self, view: View) -> Ints:
-        actions = np.empty(len(view.state), np.int64)
-        contexts = self._briefing.context(view.earlier_actions, len(actions))
+        contexts = self._briefing.context(view.earlier_actions, len(view.state))
+        actions = self.choose(view, contexts)
+        if self.totals:
+            self.totals.note(view, contexts, actions)
+        return actions
+
+    def learn(self, feedback: Feedback) -> None:
+        contexts = self._briefing.context(feedback.earlier_actions, len(feedback.replica))
+        steps = Steps(
+            feedback.stage, feedback.replica, feedback.state, contexts,
+            feedback.action, feedback.score, feedback.next_state,
+        )  # fmt: skip
+        for part in self.totals.split(steps, feedback.episode) if self.totals else (steps,):
+            self.update(part)
+
+    def choose(self, view: View, contexts: Ints) -> Ints:
+        actions = np.empty(len(contexts), np.int64)
         _choose(self._q, self.streams, view.stage, view.state, contexts, actions)
         return actions
+
+    @abstractmethod
+    def update(self, steps: Steps) -> None:
+        """Take in steps, each with its own score."""
 
 
 def stages_left(briefing: Briefing) -> Floats:

@@ -1,8 +1,8 @@
 """The empirical model of an MDP as one seat sees it, for each replica. It is sparse.
 
 A *cell* is a layer, a state, a context and an own action, numbered row by row. A model has one
-layer for each stage, or one for all. A cell keeps the next states that it has led to side by
-side, in a block of its replica's pool; a full block moves to the pool's end and doubles.
+layer for each stage, or one for all. A cell keeps the next states that it has led to in a small
+hash table, a block of its replica's pool; a full block moves to the pool's end and doubles.
 """
 
 from typing import NamedTuple
@@ -11,14 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unspoken_learning.mdp import FIRST_BLOCK
+from unspoken_learning.mdp.steps import Steps
 from unspoken_protocol.arrays import Floats, Ints
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.kernels import inlined, kernel
-from unspoken_protocol.messages import Feedback
 from unspoken_protocol.stateful import Stateful
 
 VISITS, SCORES, SQUARES = range(3)
-FIRST, SIZE = range(2)
+FIRST, ROOM = range(2)
+_STATE_BITS = 20
+_ONE_VISIT = 1 << _STATE_BITS
 
 
 class Counts(NamedTuple):
@@ -27,11 +29,9 @@ class Counts(NamedTuple):
     tallies: Floats
     """`[replica, cell, field]`: its visits, and the sums of their scores and squared scores."""
     blocks: NDArray[np.int32]
-    """`[replica, cell, field]`: the first entry of the cell's block, and how many are in use."""
-    successors: NDArray[np.int32]
-    """`[replica, entry]`: a next state."""
-    repeats: Floats
-    """`[replica, entry]`: how many visits led there."""
+    """`[replica, cell, field]`: the first entry of the cell's block, and how many it has."""
+    pool: Ints
+    """`[replica, entry]`: a next state and how many visits led there; see `unpack`."""
     stride: int
     """The cells from one stage's layer to the next: 0 if all stages share one."""
 
@@ -44,102 +44,95 @@ class Model(Stateful):
         cells = layer if shared else layer * briefing.horizon
         self.tallies = np.zeros((briefing.replicas, cells, 3))
         self.blocks = np.zeros((briefing.replicas, cells, 2), np.int32)
-        self.successors = np.zeros((briefing.replicas, FIRST_BLOCK), np.int32)
-        self.repeats = np.zeros((briefing.replicas, FIRST_BLOCK))
+        self.pool = np.zeros((briefing.replicas, FIRST_BLOCK), np.int64)
         self.used = np.zeros(briefing.replicas, np.int64)
         self._stride = 0 if shared else layer
-        self._shape = (briefing.states, briefing.contexts, briefing.actions)
+        self._contexts, self._actions = briefing.contexts, briefing.actions
 
     @property
     def counts(self) -> Counts:
-        return Counts(self.tallies, self.blocks, self.successors, self.repeats, self._stride)
+        return Counts(self.tallies, self.blocks, self.pool, self._stride)
 
-    def record(self, feedback: Feedback, contexts: Ints) -> None:
-        """Count each piece, making room as needed."""
+    def record(self, steps: Steps) -> None:
+        """Count each step, making room as needed."""
         done = 0
         while True:
-            done = _record(
-                self.counts, self.used, self._shape, done, feedback.stage,
-                feedback.replica, feedback.state, contexts, feedback.action, feedback.score,
-                feedback.next_state,
-            )  # fmt: skip
-            if done == len(contexts):
+            done = _record(self.counts, self.used, self._contexts, self._actions, steps, done)
+            if done == len(steps.replica):
                 return
-            more = ((0, 0), (0, self.repeats.shape[1] // 2))
-            self.successors = np.pad(self.successors, more)
-            self.repeats = np.pad(self.repeats, more)
+            self.pool = np.pad(self.pool, ((0, 0), (0, self.pool.shape[1] // 2)))
 
 
 @inlined
-def state_visits(counts: Counts, replica: int, first: int, width: int) -> float:
-    """Return the visits of a state, whose `width` cells begin at `first`."""
-    total = 0.0
-    for cell in range(first, first + width):
-        total += counts.tallies[replica, np.uint64(cell), VISITS]
-    return total
+def unpack(entry: int) -> tuple[int, int]:
+    """Return an entry's next state and its visits. An entry that is not in use has no visits."""
+    return entry & (_ONE_VISIT - 1), entry >> _STATE_BITS
+
+
+@inlined
+def block_of(counts: Counts, replica: int, cell: int) -> tuple[int, int]:
+    """Return where a cell's entries begin and end in its replica's pool."""
+    first = counts.blocks[replica, cell, FIRST]
+    return first, first + counts.blocks[replica, cell, ROOM]
 
 
 @inlined
 def moments_ahead(counts: Counts, replica: int, cell: int, values: Floats) -> tuple[float, float]:
     """Return the sums of `values[next state]` and of its square over a cell's visits."""
-    first = counts.blocks[replica, cell, FIRST]
+    first, end = block_of(counts, replica, cell)
     total = squares = 0.0
-    for entry in range(first, first + counts.blocks[replica, cell, SIZE]):
-        # Unsigned indices spare the check for a negative one, in the hottest loop of all.
-        value = values[np.uint32(counts.successors[replica, np.uint64(entry)])]
-        part = counts.repeats[replica, np.uint64(entry)] * value
+    for place in range(first, end):
+        # An unsigned index spares the check for a negative one, in the hottest loop of all.
+        successor, visits = unpack(counts.pool[replica, np.uint64(place)])
+        part = visits * values[successor]
         total += part
-        squares += part * value
+        squares += part * values[successor]
     return total, squares
 
 
 @inlined
+def _place(pool: Ints, first: int, room: int, successor: int) -> int:
+    """Return a next state's entry in a block, or else a free one, or else -1."""
+    for probe in range(room):
+        place = first + ((successor + probe) & (room - 1))
+        if (pool[place] == 0) | (unpack(pool[place])[0] == successor):
+            return place
+    return -1
+
+
+@inlined
 def _entry(counts: Counts, used: Ints, replica: int, cell: int, successor: int) -> int:
-    """Find or make the entry for a cell's next state. Return -1 if the pool is too small."""
-    successors, repeats = counts.successors[replica], counts.repeats[replica]
-    first, size = counts.blocks[replica, cell, FIRST], counts.blocks[replica, cell, SIZE]
-    for entry in range(first, first + size):
-        if successors[entry] == successor:
-            return entry
-    if size == 0 or (size >= FIRST_BLOCK and size & (size - 1) == 0):
-        moved, room = used[replica], max(2 * size, FIRST_BLOCK)
-        if moved + room > len(repeats):
-            return -1
-        for offset in range(size):
-            successors[moved + offset] = successors[first + offset]
-            repeats[moved + offset] = repeats[first + offset]
-        first = counts.blocks[replica, cell, FIRST] = moved
-        used[replica] += room
-    successors[first + size] = successor
-    counts.blocks[replica, cell, SIZE] += 1
-    return int(first + size)
+    """Find or free an entry for a cell's next state. Return -1 if the pool is too small."""
+    pool = counts.pool[replica]
+    first, end = block_of(counts, replica, cell)
+    place = _place(pool, first, end - first, successor)
+    if place >= 0:
+        return place
+    moved, room = used[replica], max(2 * (end - first), FIRST_BLOCK)
+    if moved + room > len(pool):
+        return -1
+    for old in range(first, end):
+        pool[_place(pool, moved, room, unpack(pool[old])[0])] = pool[old]
+    counts.blocks[replica, cell, FIRST], counts.blocks[replica, cell, ROOM] = moved, room
+    used[replica] += room
+    return _place(pool, moved, room, successor)
 
 
 @kernel
 def _record(
-    counts: Counts,
-    used: Ints,
-    shape: tuple[int, int, int],
-    start: int,
-    stage: int,
-    replicas: Ints,
-    states: Ints,
-    contexts: Ints,
-    actions: Ints,
-    scores: Floats,
-    next_states: Ints,
+    counts: Counts, used: Ints, contexts: int, actions: int, steps: Steps, start: int
 ) -> int:
     """Count the pieces from `start` on, and return the first for which there was no room."""
-    for piece in range(start, len(replicas)):
-        replica = replicas[piece]
-        row = states[piece] * shape[1] + contexts[piece]
-        cell = stage * counts.stride + row * shape[2] + actions[piece]
-        entry = _entry(counts, used, replica, cell, next_states[piece])
-        if entry < 0:
+    for piece in range(start, len(steps.replica)):
+        replica, successor = steps.replica[piece], steps.next_state[piece]
+        row = steps.state[piece] * contexts + steps.context[piece]
+        cell = steps.stage * counts.stride + row * actions + steps.action[piece]
+        place = _entry(counts, used, replica, cell, successor)
+        if place < 0:
             return piece
+        counts.pool[replica, place] = (counts.pool[replica, place] | successor) + _ONE_VISIT
         tally = counts.tallies[replica, cell]
         tally[VISITS] += 1
-        tally[SCORES] += scores[piece]
-        tally[SQUARES] += scores[piece] ** 2
-        counts.repeats[replica, entry] += 1
-    return len(replicas)
+        tally[SCORES] += steps.score[piece]
+        tally[SQUARES] += steps.score[piece] ** 2
+    return len(steps.replica)

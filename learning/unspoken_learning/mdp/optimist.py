@@ -1,16 +1,16 @@
 """The default rule, for any seat: optimistic planning on an empirical model.
 
-A cell has n of its state's N visits, and B joint actions below it. Its mean score is r, and the
-next stage's V has the mean u over its visits. With w = B (N / n)^(1/4) / n,
+A cell has n of the N visits of its row, which is its state and context. Its mean score is r, and
+the next stage's V has the mean u over its visits. With the doubt w = (N / n)^(1/4) / n,
 
-    Q = r + u + sqrt(w variance / 4) + (1 - r) w / (w + 1) + (top - u) w / (w + 20)
+    Q = r + u + sqrt(a w variance) + (1 - r) b w / (1 + b w) + (left - u) c w / (1 + c w)
 
-The variance is that of the score plus that of V, and `top` is the next stage's best V in a state
-that was visited. The last two terms are imagined visits that went as well as any could. They
-cover what the variance cannot: outcomes not seen yet, and a follower's early mistakes.
+where a, b and c are the seat's `Optimism`, the variance is that of the score plus that of V, and
+`left` counts the stages after this one. The last two terms are imagined visits that went as well
+as any could. They cover what a variance cannot: outcomes not seen yet, and a follower's mistakes.
 
-Each step recomputes its own cell. All cells are recomputed when the episodes have grown by a
-sixteenth, so a run of T episodes plans about 16 ln T times. `docs/mdps.md` has the evidence.
+A row is recomputed when the plays of one of its cells reach a round number, and all rows when the
+episodes do, so T episodes take about 4 log2(T) plans. `docs/mdps.md` has the evidence.
 """
 
 import math
@@ -20,35 +20,34 @@ import numpy as np
 
 from unspoken_learning.choice import largest
 from unspoken_learning.mdp import shares_model
-from unspoken_learning.mdp.greedy import Greedy, best_value, stages_left
-from unspoken_learning.mdp.model import (
-    SCORES,
-    SQUARES,
-    VISITS,
-    Counts,
-    Model,
-    moments_ahead,
-    state_visits,
-)
+from unspoken_learning.mdp.greedy import Greedy, stages_left
+from unspoken_learning.mdp.model import SCORES, SQUARES, VISITS, Counts, Model, moments_ahead
+from unspoken_learning.mdp.steps import Steps
 from unspoken_protocol.arrays import Floats, Ints
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.kernels import inlined, kernel
-from unspoken_protocol.messages import Feedback
 
-VARIANCE_SHARE = 0.25
-SCORE_VISITS = 1.0
-TRANSITION_VISITS = 0.05
-PLAN_SPACING = 16
+ROUND_BITS = 3
+"""A number is round if it has at most so many significant bits."""
 
 
-class Rule(NamedTuple):
-    below: float
-    """B, the inflation."""
+class Optimism(NamedTuple):
+    """What multiplies the doubt in each term of the bonus."""
+
+    variance: float
+    score: float
+    transition: float
+
+    def times(self, factor: float) -> "Optimism":
+        return Optimism(*(factor * weight for weight in self))
+
+
+class Source(NamedTuple):
+    """A model, and how to read Q from it."""
+
+    counts: Counts
+    optimism: Optimism
     least_variance: float
-    """Of a score."""
-    forced: float
-    """A cell counts as untried while n < forced * sqrt(N)."""
-    seen: int
 
 
 class Plan(NamedTuple):
@@ -56,132 +55,133 @@ class Plan(NamedTuple):
 
     q: Floats
     v: Floats
-    tops: Floats
-    habits: Floats
-    clocks: Ints
-    terms: Floats
+    plays: Floats
+    ended: Ints
+    seen: int
+    predicts: bool
+    """V weighs the leader's actions by how it plays them. A teammate's V takes the best."""
 
 
 class Optimist(Greedy):
-    """Beside the model and the values, it keeps:
+    """Counts `plays`, shaped like Q, and the episodes that have `ended[replica]`.
 
-    - `tops[replica, stage]`, as of the last plan;
-    - `clocks[replica]`: the episodes that have ended, and at how many the next plan is due;
-    - `habits[replica, stage, state, context]`: how often the leader chose each action, the n-th
-      time weighing n. Only a follower with its own objective has these: its V averages over them,
-      where a teammate's takes the best.
+    With `by_stage`, a seat whose model serves all stages keeps one for each stage as well, reads
+    it with that optimism, and takes the larger Q of the two.
     """
 
-    def __init__(self, briefing: Briefing, *, below: float = 1.0, forced: float = 0.0) -> None:
+    def __init__(
+        self, briefing: Briefing, optimism: Optimism, by_stage: Optimism | None = None
+    ) -> None:
         super().__init__(briefing, stages_left(briefing))
-        self._q[:] = math.inf
-        self.model = Model(briefing, shared=shares_model(briefing))
-        self.tops = self.v[:, :, 0].copy()
-        self.clocks = np.zeros((briefing.replicas, 2), np.int64)
-        predicts = bool(briefing.above) and not briefing.shared_objective
-        self.habits = np.zeros((*self._q.shape[:3], self._seen * predicts))
-        self._terms = np.empty((self._q[0, 0].size, 4))
-        self._rule = Rule(below, (briefing.sigma / briefing.span) ** 2, forced, self._seen)
+        self._q[:, :, :, briefing.allowed] = math.inf
+        self.plays = np.zeros(self._q.shape)
+        self.ended = np.zeros(briefing.replicas, np.int64)
+        shared = shares_model(briefing)
+        self.models = [Model(briefing, shared=shared)]
+        self._optimisms = [optimism]
+        if by_stage and shared:
+            self.models.append(Model(briefing, shared=False))
+            self._optimisms.append(by_stage)
+        self._least_variance = (briefing.sigma / briefing.span) ** 2
+        self._predicts = not briefing.shared_objective
 
-    def learn(self, feedback: Feedback) -> None:
-        contexts = self._briefing.context(feedback.earlier_actions, len(feedback.replica))
-        self.model.record(feedback, contexts)
-        _learn(
-            self.model.counts,
-            Plan(self._q, self.v, self.tops, self.habits, self.clocks, self._terms),
-            self._rule, feedback.stage, feedback.replica, feedback.state, contexts, feedback.action,
-        )  # fmt: skip
-
-
-@inlined
-def _prepare(tally: Floats, arrivals: float, rule: Rule, terms: Floats) -> None:
-    """Work out the parts of a cell's Q that are the same at every stage, for `_value`."""
-    visits = tally[VISITS]
-    if visits == 0 or visits**2 < rule.forced**2 * arrivals:
-        terms[0], terms[1], terms[2], terms[3] = math.inf, 0.0, 0.0, 0.0
-        return
-    share = 1 / visits
-    doubt = rule.below * math.sqrt(math.sqrt(arrivals * share)) * share
-    score = tally[SCORES] * share
-    terms[0] = score + max(1 - score, 0.0) * doubt / (doubt + 1 / SCORE_VISITS)
-    terms[1] = max(tally[SQUARES] * share - score**2, rule.least_variance)
-    terms[2] = doubt
-    terms[3] = share
+    def update(self, steps: Steps) -> None:
+        sources = []
+        for model, optimism in zip(self.models, self._optimisms, strict=True):
+            model.record(steps)
+            sources.append(Source(model.counts, optimism, self._least_variance))
+        plan = Plan(self._q, self.v, self.plays, self.ended, self._seen, self._predicts)
+        _update(sources[0], sources[-1], len(sources) > 1, plan, steps)
 
 
 @inlined
-def _value(terms: Floats, moments: tuple[float, float], top: float) -> float:
-    hoped_score, score_variance, doubt, share = terms[0], terms[1], terms[2], terms[3]
-    ahead = moments[0] * share
-    variance = score_variance + max(moments[1] * share - ahead**2, 0.0)
-    hoped_ahead = ahead + max(top - ahead, 0.0) * doubt / (doubt + 1 / TRANSITION_VISITS)
-    return float(hoped_score + hoped_ahead + math.sqrt(VARIANCE_SHARE * doubt * variance))
+def _is_round(count: int) -> bool:
+    return (count & -count) << ROUND_BITS > count
 
 
 @inlined
-def _state_value(q: Floats, habits: Floats, seen: int, left: float) -> float:
-    """Return V from `q[context, action]`."""
-    total = weight = 0.0
-    for context, habit in enumerate(habits):
-        total += habit * min(largest(q[context]), left)
-        weight += habit
-    return total / weight if weight else min(best_value(q, seen), left)
+def _total(values: Floats) -> float:
+    total = 0.0
+    for value in values:
+        total += value
+    return total
+
+
+@inlined
+def _value(
+    source: Source, replica: int, cell: int, row_visits: float, values: Floats, left: int
+) -> float:
+    """Return a visited cell's Q, given the next stage's `values[state]`."""
+    tally, optimism = source.counts.tallies[replica, cell], source.optimism
+    share = 1 / tally[VISITS]
+    doubt = math.sqrt(math.sqrt(row_visits * share)) * share
+    total, squares = moments_ahead(source.counts, replica, cell, values)
+    score, ahead = tally[SCORES] * share, total * share
+    variance = max(tally[SQUARES] * share - score**2, source.least_variance)
+    variance += max(squares * share - ahead**2, 0.0)
+    bonus = math.sqrt(optimism.variance * doubt * variance)
+    bonus += _imagined(1 - score, optimism.score * doubt)
+    bonus += _imagined(left - ahead, optimism.transition * doubt)
+    return float(score + ahead + bonus)
+
+
+@inlined
+def _imagined(shortfall: float, weight: float) -> float:
+    """Return how far a mean rises when perfect visits, `weight` for each real one, join it."""
+    return max(shortfall, 0.0) * weight / (1 + weight)
 
 
 @kernel
-def _replan(counts: Counts, plan: Plan, rule: Rule, replica: int) -> None:
-    _, horizon, states, contexts, actions = plan.q.shape
-    width = contexts * actions
-    for stage in range(horizon - 1, -1, -1):
-        ahead, top = plan.v[replica, stage + 1], plan.tops[replica, stage + 1]
-        best = 0.0
-        for state in range(states):
-            first = stage * counts.stride + state * width
-            arrivals = state_visits(counts, replica, first, width)
-            if arrivals == 0:
-                continue
-            q = plan.q[replica, stage, state]
-            for context in range(contexts):
-                for action in range(actions):
-                    offset = context * actions + action
-                    terms = plan.terms[state * width + offset]
-                    if counts.stride or stage == horizon - 1:
-                        _prepare(counts.tallies[replica, first + offset], arrivals, rule, terms)
-                    moments = moments_ahead(counts, replica, first + offset, ahead)
-                    q[context, action] = _value(terms, moments, top)
-            habits = plan.habits[replica, stage, state]
-            value = _state_value(q, habits, rule.seen, horizon - stage)
-            plan.v[replica, stage, state] = value
-            best = max(best, value)
-        plan.tops[replica, stage] = best
+def _back_up(source: Source, raising: bool, plan: Plan, at: tuple[int, int, int, int]) -> None:
+    """Recompute Q at a replica, stage, state and context; with `raising`, only where it rises."""
+    replica, stage, state, context = at
+    _, horizon, _, contexts, actions = plan.q.shape
+    first = stage * source.counts.stride + (state * contexts + context) * actions
+    visits, q = source.counts.tallies[replica, first : first + actions, VISITS], plan.q[at]
+    row_visits = _total(visits)
+    ahead, left = plan.v[replica, stage + 1], horizon - stage - 1
+    for action in range(actions):
+        if visits[action] > 0:
+            value = _value(source, replica, first + action, row_visits, ahead, left)
+            q[action] = max(q[action], value) if raising else value
+        elif raising and q[action] > -math.inf:
+            q[action] = math.inf
+
+
+@inlined
+def _state_value(plan: Plan, replica: int, stage: int, state: int) -> float:
+    left = plan.q.shape[1] - stage
+    best, total, weights = -math.inf, 0.0, 0.0
+    for context in range(plan.seen):
+        value = min(largest(plan.q[replica, stage, state, context]), left)
+        best = max(best, value)
+        if plan.predicts and value > -math.inf:
+            weight = _total(plan.plays[replica, stage, state, context]) ** 2
+            total += weight * value
+            weights += weight
+    return total / weights if weights else best
 
 
 @kernel
-def _learn(
-    counts: Counts,
-    plan: Plan,
-    rule: Rule,
-    stage: int,
-    replicas: Ints,
-    states: Ints,
-    contexts: Ints,
-    actions: Ints,
-) -> None:
-    left, width = plan.q.shape[1] - stage, plan.q.shape[3] * plan.q.shape[4]
-    for piece, replica in enumerate(replicas):
-        state, context, action = states[piece], contexts[piece], actions[piece]
-        first = stage * counts.stride + state * width
-        cell = first + context * plan.q.shape[4] + action
-        arrivals = state_visits(counts, replica, first, width)
-        _prepare(counts.tallies[replica, cell], arrivals, rule, plan.terms[0])
-        moments = moments_ahead(counts, replica, cell, plan.v[replica, stage + 1])
-        q, habits = plan.q[replica, stage, state], plan.habits[replica, stage, state]
-        q[context, action] = _value(plan.terms[0], moments, plan.tops[replica, stage + 1])
-        if context < len(habits):
-            habits[context] += arrivals
-        plan.v[replica, stage, state] = _state_value(q, habits, rule.seen, left)
-        if left == 1:
-            plan.clocks[replica, 0] = ended = plan.clocks[replica, 0] + 1
-            if ended >= plan.clocks[replica, 1]:
-                plan.clocks[replica, 1] = ended + ended // PLAN_SPACING + 1
-                _replan(counts, plan, rule, replica)
+def _update(main: Source, by_stage: Source, both: bool, plan: Plan, steps: Steps) -> None:
+    _, horizon, states, contexts, _ = plan.q.shape
+
+    def revise(replica: int, stage: int, state: int, rows: range) -> None:
+        for context in rows:
+            _back_up(main, False, plan, (replica, stage, state, context))
+            if both:
+                _back_up(by_stage, True, plan, (replica, stage, state, context))
+        plan.v[replica, stage, state] = _state_value(plan, replica, stage, state)
+
+    for piece, replica in enumerate(steps.replica):
+        state, context = steps.state[piece], steps.context[piece]
+        cell = (replica, steps.stage, state, context, steps.action[piece])
+        plan.plays[cell] += 1
+        if _is_round(int(plan.plays[cell])):
+            revise(replica, steps.stage, state, range(context, context + 1))
+        if steps.stage == horizon - 1:
+            plan.ended[replica] += 1
+            if _is_round(plan.ended[replica]):
+                for stage in range(horizon - 1, -1, -1):
+                    for state in range(states):
+                        revise(replica, stage, state, range(contexts))

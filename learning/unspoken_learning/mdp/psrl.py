@@ -13,13 +13,13 @@ import numpy as np
 
 from unspoken_learning.mdp import shares_model
 from unspoken_learning.mdp.greedy import Greedy, best_value, stages_left
-from unspoken_learning.mdp.model import FIRST, SCORES, SIZE, VISITS, Counts, Model
+from unspoken_learning.mdp.model import SCORES, VISITS, Counts, Model, block_of, unpack
+from unspoken_learning.mdp.steps import Steps
 from unspoken_learning.shared_seed import SharedSeed
 from unspoken_protocol.arrays import Floats, Ints, Streams
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.draws import gamma, integer, normal
 from unspoken_protocol.kernels import inlined, kernel
-from unspoken_protocol.messages import Feedback
 
 
 class Draw(NamedTuple):
@@ -47,19 +47,20 @@ class Psrl(Greedy):
         cells = self._q[0, 0].size
         self._cells = (np.empty(cells), np.empty(cells, np.int64), np.empty(cells))
 
-    def learn(self, feedback: Feedback) -> None:
-        contexts = self._briefing.context(feedback.earlier_actions, len(feedback.replica))
-        self.model.record(feedback, contexts)
-        if feedback.stage == self._briefing.horizon - 1:
-            draw = Draw(*self._cells, np.empty(self.model.repeats.shape[1]))
+    def update(self, steps: Steps) -> None:
+        self.model.record(steps)
+        if steps.stage == self._briefing.horizon - 1:
+            draw = Draw(*self._cells, np.empty(self.model.pool.shape[1]))
             _plan(
                 self.model.counts, draw, self._q, self.v, self.streams, self.episodes,
-                self._period, self._sigma, self._seen, feedback.replica,
+                self._period, self._sigma, self._seen, steps.replica,
             )  # fmt: skip
 
 
 class SharedPsrl(SharedSeed):
-    def __init__(self, briefing: Briefing, *, budget: float, offered: None = None) -> None:
+    def __init__(
+        self, briefing: Briefing, *, budget: float, offered: list[int] | None = None
+    ) -> None:
         super().__init__(briefing, partial(Psrl, budget=budget), offered)
 
 
@@ -72,6 +73,7 @@ def _draw_score(streams: Streams, replica: int, tally: Floats, sigma: float) -> 
         prior = max(4 * sigma**2, 1e-12)  # The prior's worth in visits.
         spread = math.sqrt(prior / 4 / (visits + prior))
         return (total + prior / 2) / (visits + prior) + spread * normal(streams, replica)
+    total = min(max(total, 0.0), visits)  # A share of an episode's total may leave the range.
     wins = gamma(streams, replica, 1 + total)
     return wins / (wins + gamma(streams, replica, 1 + visits - total))
 
@@ -90,13 +92,13 @@ def _draw_layer(
         cell = stage * counts.stride + place
         draw.scores[place] = _draw_score(streams, replica, counts.tallies[replica, cell], sigma)
         draw.imagined[place] = integer(streams, replica, states)
-        first = counts.blocks[replica, cell, FIRST]
-        entries = range(first, first + counts.blocks[replica, cell, SIZE])
+        first, end = block_of(counts, replica, cell)
         total = imagined = gamma(streams, replica, 1.0)
-        for entry in entries:
-            draw.chances[entry] = gamma(streams, replica, counts.repeats[replica, entry])
+        for entry in range(first, end):
+            _, visits = unpack(counts.pool[replica, entry])
+            draw.chances[entry] = gamma(streams, replica, float(visits)) if visits else 0.0
             total += draw.chances[entry]
-        for entry in entries:
+        for entry in range(first, end):
             draw.chances[entry] /= total
         draw.imagined_chances[place] = imagined / total
 
@@ -107,9 +109,10 @@ def _value(
 ) -> float:
     """Return a cell's Q in the drawn MDP, given the next stage's V."""
     value: float = draw.scores[place] + draw.imagined_chances[place] * ahead[draw.imagined[place]]
-    block = counts.blocks[replica, stage * counts.stride + place]
-    for entry in range(block[FIRST], block[FIRST] + block[SIZE]):
-        value += draw.chances[entry] * ahead[counts.successors[replica, entry]]
+    first, end = block_of(counts, replica, stage * counts.stride + place)
+    for entry in range(first, end):
+        successor, _ = unpack(counts.pool[replica, entry])
+        value += draw.chances[entry] * ahead[successor]
     return value
 
 
@@ -139,6 +142,8 @@ def _plan(
                 values = q[replica, stage, state]
                 for context in range(contexts):
                     for action in range(actions):
+                        if values[context, action] == -math.inf:
+                            continue
                         place = (state * contexts + context) * actions + action
                         values[context, action] = _value(counts, draw, ahead, replica, stage, place)
                 v[replica, stage, state] = best_value(values, seen)

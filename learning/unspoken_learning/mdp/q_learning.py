@@ -10,10 +10,10 @@ import math
 import numpy as np
 
 from unspoken_learning.mdp.greedy import Greedy, best_value
-from unspoken_protocol.arrays import Floats, Ints
+from unspoken_learning.mdp.steps import Steps
+from unspoken_protocol.arrays import Floats
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.kernels import kernel
-from unspoken_protocol.messages import Feedback
 
 
 class OptimisticQLearning(Greedy):
@@ -22,36 +22,18 @@ class OptimisticQLearning(Greedy):
         self.visits = np.zeros(self._q.shape)
         self._scale = scale
 
-    def learn(self, feedback: Feedback) -> None:
-        contexts = self._briefing.context(feedback.earlier_actions, len(feedback.replica))
-        _update(
-            self._q, self.v, self.visits, self._seen, self._scale, feedback.stage,
-            feedback.replica, feedback.state, contexts, feedback.action, feedback.score,
-            feedback.next_state,
-        )  # fmt: skip
+    def update(self, steps: Steps) -> None:
+        _update(self._q, self.v, self.visits, self._seen, self._scale, steps)
 
 
 @kernel
-def _update(
-    q: Floats,
-    v: Floats,
-    visits: Floats,
-    seen: int,
-    scale: float,
-    stage: int,
-    replicas: Ints,
-    states: Ints,
-    contexts: Ints,
-    actions: Ints,
-    scores: Floats,
-    next_states: Ints,
-) -> None:
-    horizon = q.shape[1]
-    for piece, replica in enumerate(replicas):
-        state = states[piece]
-        cell = (replica, stage, state, contexts[piece], actions[piece])
+def _update(q: Floats, v: Floats, visits: Floats, seen: int, scale: float, steps: Steps) -> None:
+    stage, horizon = steps.stage, q.shape[1]
+    for piece, replica in enumerate(steps.replica):
+        state = steps.state[piece]
+        cell = (replica, stage, state, steps.context[piece], steps.action[piece])
         visits[cell] += 1
         bonus = scale / math.sqrt(visits[cell])
-        target = scores[piece] + v[replica, stage + 1, next_states[piece]] + bonus
+        target = steps.score[piece] + v[replica, stage + 1, steps.next_state[piece]] + bonus
         q[cell] += (horizon + 1) / (horizon + visits[cell]) * (target - q[cell])
         v[replica, stage, state] = min(best_value(q[replica, stage, state], seen), horizon)

@@ -1,0 +1,74 @@
+"""Prints the CPU time and the memory that each MDP learner of a team takes, as a table."""
+
+import time
+from typing import Any
+
+import click
+
+from claim_studies.findings import markdown
+from claim_studies.key_property import OpenAgent
+from claim_studies.trials import scenario
+from unspoken.casting import cast
+from unspoken.sources import open_source
+from unspoken.teams import catalogue_of
+from unspoken_environment.agents import InProcess
+from unspoken_environment.game import Game
+from unspoken_environment.world import Setup
+from unspoken_protocol.arrays import Ints
+from unspoken_protocol.messages import Save, Start, Step
+
+SIZES = (
+    # states, next states of a cell, actions of a seat, stages, replicas
+    (10, 3, 3, 5, 1024),
+    (10, 10, 3, 5, 1024),
+    (50, 3, 5, 10, 64),
+    (50, 50, 5, 10, 64),
+    (1000, 3, 3, 10, 8),
+)
+
+
+class TimedAgent(OpenAgent):
+    seconds = 0.0
+
+    def __call__(self, message: Start | Step | Save) -> Ints | None:
+        began = time.thread_time()
+        actions = super().__call__(message)
+        self.seconds += time.thread_time() - began
+        return actions
+
+
+def measure(problem: dict[str, Any], episodes: int, replicas: int, team: str) -> list[str]:
+    """Return each seat's microseconds for a replica and step, and its state beside the estimate."""
+    ready = cast(open_source(scenario(problem, episodes, replicas, team=team)))
+    tickets = [ready.agent_ticket("timed", seat, "") for seat in range(len(ready.learners))]
+    seated = [TimedAgent(ticket) for ticket in tickets]
+    game, agents = Game(Setup(ready.plan, None), side_by_side=False), InProcess(seated)
+    for episode in range(episodes):
+        game.play(episode, agents)
+    steps = episodes * problem["horizon"] * replicas
+    sizes = []
+    for agent, ticket in zip(seated, tickets, strict=True):
+        briefing = ticket.briefing
+        algorithm = catalogue_of(briefing.seat).mdp[ticket.learner.algorithm]
+        held = sum(array.nbytes for array in agent.learner.save().values())
+        sizes.append(f"{held / 1e6:.0f} ({algorithm.memory(briefing) * replicas / 1e6:.0f})")
+    return [" + ".join(f"{1e6 * agent.seconds / steps:.2f}" for agent in seated), " + ".join(sizes)]
+
+
+@click.command(help=__doc__)
+@click.option("--team", default="default")
+@click.option("--episodes", default=2000)
+def main(team: str, episodes: int) -> None:
+    measure({"kind": "random-mdp", "horizon": 2}, 2, 2, team)  # Compiles.
+    rows = []
+    for states, successors, actions, horizon, replicas in SIZES:
+        problem = {"kind": "random-mdp", "states": states, "successors": successors}
+        problem |= {"rows": actions, "columns": actions, "horizon": horizon}
+        sizes = [states, successors, f"{actions}x{actions}", horizon, replicas]
+        rows.append([*map(str, sizes), *measure(problem, episodes, replicas, team)])
+    header = ["States", "Next states", "Actions", "Stages", "Replicas", "CPU, µs", "MB (bound)"]
+    print(markdown(header, rows))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,14 @@
+"""The default follower: the rule of `unspoken_learning.mdp.optimist`.
+
+Its model covers the leader's action and its own, and serves all stages if they are alike.
+"""
+
+from unspoken_learning.mdp.optimist import Optimism, Optimist
+from unspoken_protocol.briefing import Briefing
+
+OPTIMISM = Optimism(variance=0.25, score=1.2, transition=0.06)
+
+
+class DefaultFollower(Optimist):
+    def __init__(self, briefing: Briefing) -> None:
+        super().__init__(briefing, OPTIMISM)

@@ -1,0 +1,54 @@
+"""Splits an episode's total among its steps, for a seat that is told nothing else.
+
+Each step is credited with its cell's mean credit so far, plus what those means together missed
+of the total. That is online least squares for the mean scores. While the cells are so new that
+they would together move by more than was missed, the correction is scaled down.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from unspoken_learning.mdp.steps import Steps
+from unspoken_protocol.arrays import Ints
+from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.messages import View
+from unspoken_protocol.stateful import Stateful
+
+
+class Totals(Stateful):
+    """`visits` and `credits` are `[replica, stage, state, context, action]`.
+
+    `paths[field, episode, stage, replica]` is a ring of the states, contexts and actions that
+    await their total.
+    """
+
+    def __init__(self, briefing: Briefing, shape: tuple[int, ...]) -> None:
+        self._slots, horizon = briefing.max_delay + 1, briefing.horizon
+        self.paths = np.zeros((3, self._slots, horizon, briefing.replicas), np.int64)
+        self.visits, self.credits = np.zeros(shape), np.zeros(shape)
+        self._stages = np.arange(horizon)[:, None]
+        # A total's score counts the range's lower end once, and a sum of scores once a stage.
+        self._offset = (horizon - 1) * briefing.range[0] / briefing.span
+
+    def note(self, view: View, contexts: Ints, actions: Ints) -> None:
+        self.paths[:, view.episode % self._slots, view.stage] = view.state, contexts, actions
+
+    def split(self, steps: Steps, episodes: Ints) -> Iterator[Steps]:
+        """Yield every stage, first to last, of the episodes whose totals have come."""
+        slots, replicas = episodes % self._slots, steps.replica
+        self.paths[2, slots, steps.stage, replicas] = steps.action  # It may have been a fallback.
+        if steps.stage < len(self._stages) - 1:
+            return
+        paths = np.ascontiguousarray(self.paths[:, slots, self._stages, replicas])
+        cells = (replicas, self._stages, *paths)
+        visits = self.visits[cells]
+        means = np.where(visits > 0, self.credits[cells] / np.maximum(visits, 1), 0.5)
+        # Python's sum adds the stages in one order, however many replicas there are.
+        missed = steps.score - self._offset - sum(means)
+        credits = means + missed / np.maximum(sum(1 / (visits + 1)), 1)
+        np.add.at(self.visits, cells, 1)
+        np.add.at(self.credits, cells, credits)
+        next_states = (*paths[0, 1:], steps.next_state)
+        for stage, columns in enumerate(zip(*paths, credits, next_states, strict=True)):
+            yield Steps(stage, replicas, *columns)
