@@ -22,6 +22,8 @@ def audit(folder: Path, no_replay: bool, as_json: bool) -> None:
     whoever made the folder, pass --no-replay.
     """
     from unspoken.audit import audit as findings_of
+    from unspoken.description import installed_versions
+    from unspoken.folder import Folder
 
     findings = []
     for finding in findings_of(folder, replay=not no_replay):
@@ -38,4 +40,8 @@ def audit(folder: Path, no_replay: bool, as_json: bool) -> None:
         gap = f", but {skipped} of the {len(findings)} checks could not be made" if skipped else ""
         print(f"the audit found no leak{gap}")
     if failed:
-        raise RunError(f"the audit failed {failed} of its {len(findings)} checks")
+        error = RunError(f"the audit failed {failed} of its {len(findings)} checks")
+        if (versions := Folder(folder).description().versions) != installed_versions():
+            used = ", ".join(f"{name} {number}" for name, number in versions.items())
+            error.add_note(f"the run used other releases, whose numbers may differ: {used!r}")
+        raise error

@@ -87,6 +87,13 @@ def test_the_environment_listens_beyond_loopback_only_if_the_agents_come_from_th
     assert addresses.default_bind(host) == bind
 
 
+def test_the_environment_can_listen_elsewhere_than_the_agents_dial():
+    deal("needle", "--port", 9000, "--bind", "10.0.0.5:7000")
+    ends = read_ticket(Path("dealt/environment.ticket"), EnvironmentTicket).endpoints
+    assert [end.address for end in ends] == ["tcp://10.0.0.5:7000", "tcp://10.0.0.5:7001"]
+    assert read_ticket(Path("dealt/follower.ticket"), AgentTicket).address == "tcp://hub.lan:9001"
+
+
 def test_the_wrong_roles_ticket_or_a_damaged_one_exits_2():
     dealt = tickets("needle")
     briefing = json.loads(dealt["leader"].read_text())["briefing"]
