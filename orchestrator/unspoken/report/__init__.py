@@ -57,6 +57,7 @@ def plot(result: Result) -> "Figure":
 
     from unspoken.report.drawing import draw
 
+    pyplot.install_repl_displayhook()  # First, since it turns interactive mode on in a notebook.
     with pyplot.ioff():  # Or a notebook would show it twice.
         figure = pyplot.figure()
     draw(total_chart(result), figure).set_title(wording.title(result), parse_math=False)
