@@ -57,8 +57,8 @@ def plot(result: Result) -> "Figure":
 
     from unspoken.report.drawing import draw
 
-    pyplot.install_repl_displayhook()  # First, since it turns interactive mode on in a notebook.
-    with pyplot.ioff():  # Or a notebook would show it twice.
-        figure = pyplot.figure()
+    figure = pyplot.figure()
+    if "inline" in pyplot.get_backend():  # Or a notebook would show it twice.
+        pyplot.close(figure)
     draw(total_chart(result), figure).set_title(wording.title(result), parse_math=False)
     return figure
