@@ -46,7 +46,7 @@ def load_guest(choice: LearnerChoice) -> tuple[Any, dict[str, Any]]:
 def rehearse(learner: BatchLearner, briefing: Briefing) -> None:
     """Take a learner of one replica through a made-up episode."""
     zero = np.zeros(1, np.int64)
-    context = briefing.allowed.any(axis=1).argmax(keepdims=True)
+    context = briefing.allowed.any(axis=1).argmax(axis=0, keepdims=True)
     earlier = (
         tuple(map(np.copy, np.unravel_index(context, briefing.above))) if briefing.above else ()
     )

@@ -57,9 +57,9 @@ class Candidate:
         purpose = Purpose(learner, settings, briefings)
         return [
             trial
-            for seat, problem in product(seats or [None], problems or [None])
+            for seat, problem in product(seats or [""], problems or [""])
             for trial in purpose.pick(
-                [t for t in plain if seat in (None, t.seat) and problem in (None, t.problem)]
+                [t for t in plain if seat in ("", t.seat) and problem in ("", t.problem)]
             )
         ]
 

@@ -41,9 +41,9 @@ class Trial:
 
     def source(self, learner: str | type, settings: Mapping[str, Any]) -> Source:
         """The scenario. The other seats play at random, and so show the learner everything."""
-        team = "central-default" if self.seat == "central" else "random"
+        team = SHARED_SEED if learner == SHARED_SEED else "random"
         table = {"seed": 1, "replicas": REPLICAS, **_SCENARIOS[self.problem]}
-        table["team"] = SHARED_SEED if learner == SHARED_SEED else team
+        table["team"] = "central-default" if self.seat == "central" else team
         table["environment"] = self.environment or table["environment"]
         table[self.seat_name] = {**settings, "algorithm": learner}
         return replace(open_source(table).overridden(self.keys), origin=str(self))

@@ -55,6 +55,7 @@ def test_a_file_is_loaded_in_its_own_seats_process_and_in_no_other():
     assert "-m unspoken_follower" in loader
 
 
+@pytest.mark.slow
 def test_a_package_registers_a_learner_by_entry_point():
     Path("site/our_lab-1.0.dist-info").mkdir(parents=True)
     Path("site/our_lab-1.0.dist-info/METADATA").write_text("Name: our-lab\nVersion: 1.0\n")
@@ -79,6 +80,7 @@ def test_a_failed_run_shows_the_users_traceback_and_is_resumed_by_replay():
     assert printed["digests"] == expected(follower="mine.py:Simple")
 
 
+@pytest.mark.slow
 def test_a_class_that_cannot_be_loaded_is_bad_input_and_its_folder_can_be_used_again():
     arguments = ["run", "needle", *SHORT, "--out=out"]
     told = unspoken(*arguments, "--set=leader=mine.py:Simpel", status=2).stderr
@@ -91,7 +93,7 @@ def test_a_class_that_cannot_be_loaded_is_bad_input_and_its_folder_can_be_used_a
     ("learner", "role"),
     [
         ("Simple", "follower"),
-        ("Saving", "follower"),
+        pytest.param("Saving", "follower", marks=pytest.mark.slow),
         pytest.param("Batch", "follower", marks=pytest.mark.slow),
         pytest.param("Simple", "environment", marks=pytest.mark.slow),
     ],
@@ -141,6 +143,7 @@ def across_hosts(*settings):
         return {role: process.communicate(timeout=180) for role, process in roles.items()}
 
 
+@pytest.mark.slow
 def test_a_ticket_carries_the_file_to_its_own_host_alone():
     digests = expected(follower="mine.py:Simple")
     Path("follower").mkdir()
@@ -148,9 +151,8 @@ def test_a_ticket_carries_the_file_to_its_own_host_alone():
     Path("mine.py").write_text("import neighbour\n" + Path("mine.py").read_text())
     printed = across_hosts("--set=follower=mine.py:Simple")
     assert json.loads(printed["environment"][0])["digests"] == digests
-    assert [path.parent.name for path in Path().glob("*/ticket") if "fuse" in path.read_text()] == [
-        "follower"
-    ]
+    holders = [path for path in Path().glob("*/ticket") if "a private matter" in path.read_text()]
+    assert holders == [Path("follower/ticket")]
 
 
 @pytest.mark.slow
@@ -163,6 +165,7 @@ def test_a_failure_on_one_host_never_reaches_the_other_agent():
     assert not any(word in leader for word in ("private", "mine.py", "follower"))
 
 
+@pytest.mark.slow
 def test_check_exits_0_1_or_2_and_finds_what_only_another_process_shows():
     told = ["--seat=leader", "--problem=bandit"]
     good = unspoken("check", "mine.py:Simple", "--set=fuse=-1", "--in-process", *told)

@@ -56,12 +56,14 @@ def test_a_script_needs_no_main_guard_for_a_class_of_its_own():
     assert "cannot be resumed" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_script_that_names_its_own_file_is_stopped_from_starting_itself_for_ever():
     done = script('"script.py:Mine"')
     assert done.returncode == 1
     assert "its file starts a run when it is imported" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_class_from_python_may_have_functions_as_settings_and_gets_arrays_as_lists():
     class Looking:
         def __init__(self, briefing, table, pick):
