@@ -21,8 +21,9 @@ import click
 import unspoken
 from timing import UNSPOKEN, Cost, execute, header, ours, rounded, row, run_command
 from unspoken.sources import open_source
+from unspoken.sweeps.cluster import local_cluster
 from unspoken.sweeps.grid import lay_grid
-from unspoken.sweeps.jobs import LARGEST_PART, Packer, check_jobs
+from unspoken.sweeps.jobs import LARGEST_PART, Packer, Task, check_jobs
 from unspoken.sweeps.parts import missing_parts
 from unspoken.sweeps.store import Store
 from unspoken.sweeps.worker import Played
@@ -91,6 +92,13 @@ def costs(replicas: int) -> None:
                 *map(rounded, (stepping, start)),
             )
     _costs_at_home(replicas, 625)
+    with local_cluster(1) as client:
+        began = client.run_on_scheduler(time.process_time)
+        unspoken.sweep(
+            "needle", scheduler=client, episodes=1, replicas=200, split=1, in_process=True
+        )
+        spent = client.run_on_scheduler(time.process_time) - began
+    row("CPU milliseconds of the scheduler for a part", rounded(1000 * spent / 200))
 
 
 def _costs_at_home(replicas: int, size: int) -> None:
@@ -105,13 +113,13 @@ def _costs_at_home(replicas: int, size: int) -> None:
         *parts, last = missing_parts(job.replicas, [], size, 1)
         began = time.process_time()
         for part in parts:
-            parcel = pickle.dumps(packer.parcel(job, part))
+            parcel = pickle.dumps(packer.parcel(Task(job, part)))
             store.keep(job, part, played)
         kept = time.process_time()
-        store.keep(job, last, played)
+        store.finish(job, last, played)
         ended = time.process_time()
         stored = sum(file.stat().st_size for file in Path(scratch).glob("*/*"))
-    header("On the user's machine", "")
+    header("Besides the workers", "")
     row("CPU milliseconds to pack and keep a part", rounded(1000 * (kept - began) / len(parts)))
     row("kB out and back", f"{len(parcel) // 1000} and {len(pickle.dumps(played)) // 1000}")
     row(f"CPU seconds to merge and write {len(job.replicas):,} replicas", rounded(ended - kept))

@@ -39,13 +39,13 @@ def play(
             with tempfile.TemporaryDirectory(prefix="unspoken-") as scratch:
                 return play(cast, description, Folder(Path(scratch)), watcher)
         outcomes: list[Outcome] = []
-        play_in_process(cast, description, None, watcher, outcomes.append)
+        _play_in_process(cast, description, None, watcher, outcomes.append)
         return outcomes[0]
     file = folder.outcome_file
     if description.mode == "in-process":
-        play_in_process(cast, description, folder, watcher, lambda outcome: outcome.write(file))
+        _play_in_process(cast, description, folder, watcher, lambda outcome: outcome.write(file))
     else:
-        play_in_processes(cast, description, folder, watcher)
+        _play_in_processes(cast, description, folder, watcher)
     return Outcome.read(file)
 
 
@@ -58,7 +58,7 @@ def load_learners(cast: Cast) -> None:
             Agent(cast.agent_ticket("trial", index, ""), catalogue_of(seat.name), None, print)
 
 
-def play_in_processes(
+def _play_in_processes(
     cast: Cast, description: Description, folder: Folder, watcher: "Watcher"
 ) -> None:
     short = len(tempfile.gettempdir().encode()) <= LONGEST_SOCKET_FOLDER
@@ -74,7 +74,7 @@ def play_in_processes(
         Supervisor(roles, cast.scenario.recovery.restarts, watcher).run()
 
 
-def play_in_process(
+def _play_in_process(
     cast: Cast,
     description: Description,
     folder: Folder | None,
@@ -87,7 +87,7 @@ def play_in_process(
     from unspoken_learning.agent import Agent
 
     def state(role: str) -> Path | None:
-        return folder and folder.state(role)
+        return folder.state(role) if folder else None
 
     environment, tickets = _tickets(cast, description, folder, "inproc:/")
     agents = [

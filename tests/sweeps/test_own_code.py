@@ -67,7 +67,7 @@ def test_a_change_to_anything_that_a_class_uses_changes_its_fingerprint(old, new
     assert digest_of(CELL) != digest_of(CELL.replace(old, new))
 
 
-def test_the_modules_beside_a_learner_are_importable_where_its_folder_is_not(tmp_path):
+def test_the_modules_beside_a_learner_are_importable_where_its_folder_is_not(tmp_path, monkeypatch):
     files = {
         "mine.py": "import json, numpy\ndef act():\n    from kit.sums import total",
         "kit/sums.py": "from . import rates\nfrom .deep.er import TWO\ntotal = rates.ONE + TWO",
@@ -86,6 +86,8 @@ def test_the_modules_beside_a_learner_are_importable_where_its_folder_is_not(tmp
     assert set(modules[project]) == set(map(Path, files.keys() - {"mine.py", "unused.py"}))
 
     shutil.rmtree(project)
+    (tmp_path / "beside.py").write_text("ONE = 'an old copy in the working folder'")
+    monkeypatch.syspath_prepend(tmp_path)
     path = list(sys.path)
     with importable(modules, tmp_path / "worker"):
         assert importlib.import_module("kit.sums").total == 3

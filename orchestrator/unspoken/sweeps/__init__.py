@@ -8,6 +8,7 @@ dispatch      hands parts to Dask, and hears what becomes of them
 worker        plays one part, on a machine that has none of the user's files
 store         the sweep's folder, which knows what is still missing
 results       the results as Python sees them, and as tables
+sitting       one go at that
 api           all of these in order
 """
 

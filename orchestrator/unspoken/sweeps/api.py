@@ -2,8 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,17 +11,15 @@ from typing import Any
 from unspoken.checking import shown
 from unspoken.description import Mode
 from unspoken.folder import RUNS
-from unspoken.progress import Bar
-from unspoken.result import Result
 from unspoken.sources import Given, open_source
 from unspoken.sweeps import cluster
 from unspoken.sweeps.fingerprints import fingerprint
-from unspoken.sweeps.grid import Grid, label, lay_grid, written
-from unspoken.sweeps.jobs import Job, Packer, check_jobs
-from unspoken.sweeps.parts import missing_parts
-from unspoken.sweeps.results import Combination, Sweep, as_csv
+from unspoken.sweeps.grid import Grid, lay_grid, written
+from unspoken.sweeps.jobs import Packer, check_jobs
+from unspoken.sweeps.results import Sweep, as_csv
+from unspoken.sweeps.sitting import Sitting
 from unspoken.sweeps.store import CURVES, PAGE, TABLE, Store
-from unspoken.text import counted, dotted, plain
+from unspoken.text import dotted
 from unspoken_protocol.errors import InputError, RunError
 from unspoken_protocol.files import write_text
 
@@ -77,98 +75,19 @@ def sweep(
             grid = replace(grid, source=grid.source.overridden({"seed": store.seed}))
         jobs = check_jobs(grid, mode, record, split, Path(scratch), packer)
         with store.held():
-            session = _Session(jobs, store, packer, progress)
+            sitting = Sitting(jobs, store, packer, progress)
             if out is False:
-                session.play(scheduler, workers)
-                return session.so_far(None)
+                sitting.play(scheduler, workers)
+                return sitting.so_far(None)
             try:
-                session.play(scheduler, workers)
+                sitting.play(scheduler, workers)
             except BaseException as error:
-                if session.begun:
+                if sitting.begun:
                     with suppress(RunError):  # On a full disk, the first error is the one to tell.
-                        _write_up(session.so_far(place), place, report=False)
+                        _write_up(sitting.so_far(place), place, report=False)
                     error.add_note(f"the finished runs are in {place}; the same command goes on")
                 raise
-            return _write_up(session.so_far(place), place, report)
-
-
-class _Session:
-    """One go at whatever a sweep's folder lacks."""
-
-    def __init__(self, jobs: Sequence[Job], store: Store, packer: Packer, progress: bool) -> None:
-        self._jobs, self._store, self._packer, self._progress = jobs, store, packer, progress
-        self._results: dict[Job, Result] = store.match(jobs)
-        self._errors: dict[Job, str] = {}
-        self._missing = [job for job in jobs if job not in self._results]
-        episodes = sum(
-            job.episodes * (len(job.replicas) - sum(map(len, store.parts_of(job))))
-            for job in self._missing
-        )
-        self._bar = Bar(f"sweep of {jobs[0].source.name}", episodes, "episodes", progress)
-        self.begun = False
-        """Whether the folder has been changed."""
-
-    def play(self, scheduler: "cluster.Scheduler | None", workers: int | None) -> None:
-        self._announce()
-        if not self._missing:
-            self._begin()
-            return
-        with ExitStack() as stack:
-            stack.enter_context(self._bar)
-            if scheduler is None:
-                workers = cluster.local_workers(self._missing, workers)
-                workers = min(workers, len(self._parts(workers)))
-                client = stack.enter_context(cluster.local_cluster(workers))
-            else:
-                client = stack.enter_context(cluster.connected(scheduler))
-            from unspoken.sweeps.dispatch import Dispatcher, Task  # This needs Dask.
-
-            dispatcher = Dispatcher(client, self._packer, self._bar)
-            dispatcher.try_learners(self._missing)
-            self._begin()
-            tasks = [Task(job, part) for job, part in self._parts(dispatcher.slots)]
-            for task, played in stack.enter_context(closing(dispatcher.play(tasks))):
-                if isinstance(played, str):
-                    self._errors[task.job] = played
-                    self._bar.say(f"failed: {label(task.job.settings) or 'the run'}: {played}")
-                elif result := self._store.keep(task.job, task.part, played):
-                    self._results[task.job] = result
-
-    def so_far(self, folder: Path | None) -> Sweep:
-        results = self._results
-        if folder is None:
-            results = {job: replace(result, folder=None) for job, result in results.items()}
-        every = (Combination(j.settings, results.get(j), self._errors.get(j)) for j in self._jobs)
-        return Sweep(tuple(every), folder)
-
-    def _parts(self, slots: int) -> list[tuple[Job, range]]:
-        share = slots // len(self._missing)
-        return [
-            (job, part)
-            for job in self._missing
-            for part in missing_parts(
-                job.replicas, self._store.parts_of(job), job.largest_part, share * job.divisible
-            )
-        ]
-
-    def _announce(self) -> None:
-        if self._progress:
-            seeds = {job.source.table["seed"] for job in self._jobs}
-            seed = f", seed {min(seeds)}" if len(seeds) == 1 else ""
-            done = f", {len(self._results):,} done already" if self._results else ""
-            name = plain(self._jobs[0].source.name)
-            self._bar.say(f"sweep of {name}{seed}: {counted(len(self._jobs), 'run')}{done}")
-        for note in dict.fromkeys(note for job in self._missing for note in job.description.notes):
-            self._bar.say(f"note: {plain(note)}")
-
-    def _begin(self) -> None:
-        moved = self._store.arrange(complete=not self._missing)
-        self.begun = True
-        if moved:
-            self._bar.say(
-                f"note: moved {counted(moved, 'run')} to {self._store.path / 'earlier'}, since "
-                "settings, a data file or a learner have changed"
-            )
+            return _write_up(sitting.so_far(place), place, report)
 
 
 def _check_options(out: object, scheduler: object, workers: Any, split: Any, record: bool) -> None:

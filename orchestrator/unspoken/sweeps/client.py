@@ -10,7 +10,7 @@ from distributed import Client
 class SweepClient(Client):
     def __init__(self, address: Any, security: Any = None) -> None:
         try:
-            super().__init__(address, security=security, set_as_default=False)
+            Client.__init__(self, address, security=security, set_as_default=False)
         except BaseException:
             with suppress(AttributeError):  # It may have failed before it had anything to close.
                 self.close()  # Half started, it would hold up Python's exit for a minute.
@@ -22,6 +22,6 @@ class SweepClient(Client):
         disabled, logger.disabled = logger.disabled, True
         try:
             with suppress(OSError):
-                super().close(*arguments, **options)
+                Client.close(self, *arguments, **options)
         finally:
             logger.disabled = disabled

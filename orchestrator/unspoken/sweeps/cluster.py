@@ -17,7 +17,7 @@ from unspoken_protocol.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from distributed import Client
-    from distributed.deploy import Cluster
+    from distributed.deploy.cluster import Cluster
 
 Scheduler: TypeAlias = "str | Client | Cluster"
 CLOSING = 15.0
@@ -64,7 +64,7 @@ def connected(scheduler: Scheduler) -> Iterator["Client"]:
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         cause = f"{error} ({error.__cause__})" if error.__cause__ else error
         if "TLS" in str(error):
-            cause = f"{cause} Give the keys under distributed.comm.tls in Dask's configuration."
+            cause = f"{cause}\nits keys go under distributed.comm.tls in Dask's configuration"
         kind = RunError if isinstance(error, OSError) else InputError
         raise kind(f"cannot use the scheduler at {scheduler}: {cause}") from None
     with closing(client):

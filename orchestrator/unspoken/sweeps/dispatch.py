@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from distributed import Client, Future, KilledWorker
 
 from unspoken.progress import Bar
 from unspoken.sweeps.grid import label
-from unspoken.sweeps.jobs import Job, Packer
+from unspoken.sweeps.jobs import Job, Packer, Task
 from unspoken.sweeps.worker import Parcel, Played, play_part, try_loading
 from unspoken_protocol.errors import InputError, RunError
 
@@ -26,20 +26,10 @@ COUNT_EVERY = 5.0
 _LOST = "the connection to the scheduler was lost"
 
 
-@dataclass(frozen=True)
-class Task:
-    job: Job
-    part: range
-
-    @property
-    def episodes(self) -> int:
-        return len(self.part) * self.job.episodes
-
-
 @dataclass
 class _Sent:
     task: Task
-    future: Future
+    future: Future[Any]
     size: int
     alone: bool
     episodes: int = 0
@@ -50,7 +40,7 @@ class Dispatcher:
     def __init__(self, client: Client, packer: Packer, bar: Bar) -> None:
         self._client, self._packer, self._bar = client, packer, bar
         self._topic = f"unspoken-{secrets.token_hex(8)}"
-        self._news: SimpleQueue[tuple[str, Future | int | str]] = SimpleQueue()
+        self._news: SimpleQueue[tuple[str, Future[Any] | int | str]] = SimpleQueue()
         self._waiting: deque[Task] = deque()
         self._suspects: deque[Task] = deque()
         self._sent: dict[str, _Sent] = {}
@@ -64,12 +54,12 @@ class Dispatcher:
     def try_learners(self, jobs: Iterable[Job]) -> None:
         """Load each learner of the user's once, on a worker, and raise InputError if one fails."""
         for job in {job.users_code: job for job in jobs if job.users_code}.values():
-            future = self._submit(try_loading, self._packer.parcel(job, job.replicas[:1]))
+            future = self._submit(try_loading, self._packer.parcel(Task(job, job.replicas[:1])))
             error = self._error_of(future)
             if isinstance(error, InputError):  # Anything else will fail its run, and be told then.
                 raise InputError(f"{job.source.origin}: {error}")
 
-    def play(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Played | str]]:
+    def play(self, tasks: Iterable[Task]) -> Generator[tuple[Task, Played | str]]:
         """Yield each part as it arrives, or why it failed. That is the last heard of its job."""
         self._waiting.extend(tasks)
         self._client.subscribe_topic(self._topic, lambda event: self._news.put(tuple(event[1])))
@@ -98,7 +88,7 @@ class Dispatcher:
             self._episodes += task.episodes
             return
         try:
-            parcel = self._packer.parcel(task.job, task.part)
+            parcel = self._packer.parcel(task)
         except InputError as error:
             yield self._fail(task, str(error))
             return
@@ -131,13 +121,13 @@ class Dispatcher:
             else:
                 yield self._fail(task, _cause(error))
 
-    def _submit(self, function: Callable[..., Any], parcel: Parcel, *more: str) -> Future:
+    def _submit(self, function: Callable[..., Any], parcel: Parcel, *more: str) -> Future[Any]:
         self._require_scheduler()
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
-            future: Future = self._client.submit(function, parcel, *more, pure=False)
+            future: Future[Any] = self._client.submit(function, parcel, *more, pure=False)
         return future
 
-    def _error_of(self, future: Future) -> BaseException | None:
+    def _error_of(self, future: Future[Any]) -> BaseException | None:
         """Wait for it. Nobody but Dask cancels one that is still wanted."""
         with suppress(CancelledError):
             error: BaseException | None = (
@@ -147,7 +137,7 @@ class Dispatcher:
                 return error
         raise RunError(_LOST)
 
-    def _result_of(self, future: Future) -> Played:
+    def _result_of(self, future: Future[Any]) -> Played:
         try:
             played: Played = future.result()
         except (CancelledError, OSError):

@@ -62,7 +62,7 @@ def importable(modules: Modules, scratch: Path) -> Iterator[None]:
         for number, (root, files) in enumerate(modules.items()):
             # Where the originals are at hand, so are the data files beside them.
             place = root if _holds(root, files) else _written(files, scratch / str(number))
-            sys.path.append(str(place))
+            sys.path.insert(_before({root, Path.cwd()}), str(place))
             loaded |= {place / part for file in files for part in (file, *file.parents[:-1])}
         importlib.invalidate_caches()
         try:
@@ -110,6 +110,12 @@ def _imported_by(text: bytes, package: str) -> tuple[str, ...]:
                 module = ".".join(filter(None, [above, node.module]))
                 names += [module, *(f"{module}.{alias.name}" for alias in node.names)]
     return tuple(names)
+
+
+def _before(folders: set[Path]) -> int:
+    """Where to go on the search path so as to hide older copies in those folders."""
+    hits = (index for index, entry in enumerate(sys.path) if Path(entry).absolute() in folders)
+    return next(hits, len(sys.path))
 
 
 def _holds(root: Path, files: dict[Path, bytes]) -> bool:

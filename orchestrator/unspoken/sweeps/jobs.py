@@ -11,7 +11,7 @@ from unspoken.casting import Cast, cast
 from unspoken.description import NOT_RESUMABLE, Description, Mode, describe
 from unspoken.memory import available_memory, needed_memory
 from unspoken.problems import build_problem
-from unspoken.scenario import Table
+from unspoken.scenario import SEAT, Table
 from unspoken.sources import Source, file_places, repoint
 from unspoken.sweeps.fingerprints import fingerprint
 from unspoken.sweeps.grid import Grid, Settings
@@ -57,6 +57,18 @@ class Job:
         return int(self.source.table["episodes"])
 
 
+@dataclass(frozen=True)
+class Task:
+    """Some of a job's replicas, for one worker to play."""
+
+    job: Job
+    part: range
+
+    @property
+    def episodes(self) -> int:
+        return len(self.part) * self.job.episodes
+
+
 class Packer:
     """Casts runs. It remembers the latest problem, which neighbours in a sweep tend to share."""
 
@@ -66,7 +78,8 @@ class Packer:
     def cast(self, source: Source) -> Cast:
         return cast(source, self._problem)
 
-    def parcel(self, job: Job, part: range) -> Parcel:
+    def parcel(self, task: Task) -> Parcel:
+        job, part = task.job, task.part
         ready = self.cast(job.source.overridden({"first_replica": part[0], "replicas": len(part)}))
         for path, digest in job.source.inputs().items():
             if job.description.inputs[path] != digest:
@@ -108,7 +121,8 @@ def _job(
     if not description.resumable:
         _pickled(ready)
     notes = tuple(note for note in description.notes if note != NOT_RESUMABLE)  # A sweep can be.
-    own = [learner for learner in ready.learners if ":" in learner.algorithm]
+    own = [seat for seat, algorithm in description.learners.items() if ":" in algorithm]
+    seated = {name: section for name, section in table.items() if SEAT.fullmatch(name)}
     processes = 1 if description.mode == "in-process" else len(plan.seats) + 2
 
     def memory(replicas: int) -> int:
@@ -116,14 +130,16 @@ def _job(
 
     # A transcript, a clock and a live system each belong to a run as a whole.
     divisible = not (description.record or description.depends_on)
-    largest = min(plan.replicas, split or _fitting(memory)) if divisible else plan.replicas
+    largest = (
+        min(plan.replicas, split or _fitting(memory, plan.replicas)) if divisible else plan.replicas
+    )
     return Job(
         settings=settings,
         source=ready.source,
         description=replace(description, notes=notes),
         modules=modules,
         fingerprint=fingerprint([scenario.digest, texts, how]).digest,
-        users_code=fingerprint(own).digest if own else None,
+        users_code=fingerprint([own, seated]).digest if own else None,
         largest_part=largest,
         divisible=divisible,
         memory=memory(largest),
@@ -139,8 +155,8 @@ def _by_content(table: Table, inputs: dict[str, str]) -> Table:
     return copy
 
 
-def _fitting(memory: Callable[[int], int]) -> int:
-    sizes = range(1, LARGEST_PART + 1)
+def _fitting(memory: Callable[[int], int], replicas: int) -> int:
+    sizes = range(1, min(replicas, LARGEST_PART) + 1)
     return bisect_right(sizes, memory(1) + PART_BYTES, key=memory)
 
 

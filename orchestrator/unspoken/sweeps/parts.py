@@ -7,6 +7,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import pairwise
 from typing import Any
 
@@ -67,6 +68,6 @@ def merged(parts: Sequence[Outcome]) -> Outcome:
         ended_on_best=joined("ended_on_best"),
         mean=mean,
         variance=np.average(squares, axis=0, weights=sizes),
-        plays=sum(each("plays")),
-        late_plays=sum(each("late_plays")),
+        plays=reduce(np.add, each("plays")),
+        late_plays=reduce(np.add, each("late_plays")),
     )

@@ -125,13 +125,18 @@ class Store:
         """Those that are kept already."""
         return self._parts[job]
 
-    def keep(self, job: Job, part: range, played: Played) -> Result | None:
-        """Keep a part. Return the run's result if it was the last."""
+    def lacking(self, job: Job) -> int:
+        """How many replicas are in none of its kept parts."""
+        return len(job.replicas) - sum(map(len, self._parts[job]))
+
+    def keep(self, job: Job, part: range, played: Played) -> None:
+        """Keep any part but a run's last."""
+        played.outcome.write(_part_file(self.folder_of(job), part))
+        self._parts[job].add(part)
+
+    def finish(self, job: Job, part: range, played: Played) -> Result:
+        """Write a run's folder, given its last part. Threads may each finish a different run."""
         place, parts = self.folder_of(job), self._parts[job]
-        if sum(map(len, parts)) + len(part) < len(job.replicas):
-            played.outcome.write(_part_file(place, part))
-            parts.add(part)
-            return None
         for name, (mode, content) in played.files.items():
             with replacing(place / name, mode) as file:
                 file.write(content)

@@ -96,7 +96,12 @@ class _Teller:
         self._worker.log_event(self._topic, (self._key, text))
 
     def progress(self, episodes: int) -> None:
-        if self._worker.state.tasks[self._key].state == "cancelled":  # Dask cannot stop a thread.
+        from distributed import Reschedule, Status
+
+        # Dask cannot stop a thread.
+        if self._worker.status in (Status.closing, Status.closed):
+            raise Reschedule
+        if self._worker.state.tasks[self._key].state == "cancelled":
             raise RunError("the sweep no longer wants this run")
         if time.monotonic() > self._tell_at:
             self._tell_at = time.monotonic() + TELL_EVERY

@@ -24,7 +24,7 @@ from taste import FAVOURITE
 
 class Mine:
     def __init__(self, briefing, does="nothing"):
-        self.does = does
+        self.does = does if does != "dawdle" or briefing.episodes > 1 else "nothing"
     def act(self, view):
         if self.does == "raise":
             raise ValueError("no idea")
@@ -153,9 +153,8 @@ def test_an_interrupted_sweep_leaves_no_work_on_the_cluster(sweep, study, client
         raise KeyboardInterrupt
 
     monkeypatch.setattr(store.Store, "keep", interrupted)
-    vary = {"episodes": [1, 10**6]}
     with pytest.raises(KeyboardInterrupt):
-        sweep(study, vary, {"leader.does": "dawdle"})
+        sweep(study, {"episodes": [1, 10**6]}, {"leader.does": "dawdle"}, replicas=2, split=1)
     wait_for(lambda: not any(client.run(lambda dask_worker: len(dask_worker.state.tasks)).values()))
 
 
@@ -185,6 +184,21 @@ def test_the_agents_are_processes_of_their_own_and_a_recorded_run_comes_back_who
     ticket = Path("out/run-0001/record/leader.ticket")
     assert ticket.stat().st_mode & 0o777 == 0o600
     assert '"pickled":null' in ticket.read_text()
+
+
+def test_a_live_problem_is_played_whole_and_its_log_comes_back(sweep):
+    Path("device.py").write_text("def measure(a, b):\n    return a * b\n")
+    environment = {"kind": "live", "function": "device.py:measure", "actions": [2, 2]}
+    scenario = {"environment": environment, **TINY}
+    done = sweep(scenario, {"team": ["random", "default"]}, out="out", split=1)
+    alone = unspoken.run(scenario, in_process=True, out="alone", report=False)
+    assert done.results[1].digests == alone.digests
+    assert pd.read_csv("out/sweep.csv").reward[1] == alone.reward.mean()
+    logs = [
+        [file.name for file in result.folder.glob("state/*/*")]
+        for result in (done.results[1], alone)
+    ]
+    assert logs[0] == logs[1] != []
 
 
 def test_the_local_cluster_is_on_loopback_and_admits_nobody_without_its_keys(client):
