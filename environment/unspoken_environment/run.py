@@ -158,15 +158,15 @@ class Run(Stateful):
 
     def _incidents(self) -> dict[str, dict[str, int]]:
         tally, desks = self.game.tally, self.game.desks
-        by_seat = {
+        by_seat: dict[str, list[int]] = {
             "retransmissions": tally.retransmissions.tolist(),
             "dropped_messages": tally.dropped.tolist(),
             "duplicated_messages": tally.duplicated.tolist(),
             "late_ticks": tally.late_ticks.tolist(),
             "fallbacks": [desk.fallbacks for desk in desks],
             "missed_leader_actions": [desk.misses for desk in desks],
-            "lost_feedback": [desk.courier and desk.courier.lost for desk in desks],
-            "delayed_feedback": [desk.courier and desk.courier.late for desk in desks],
+            "lost_feedback": [desk.courier.lost if desk.courier else 0 for desk in desks],
+            "delayed_feedback": [desk.courier.late if desk.courier else 0 for desk in desks],
         }
         names = [seat.name for seat in self._plan.seats]
         counts = {kind: dict(zip(names, each, strict=True)) for kind, each in by_seat.items()}

@@ -57,12 +57,13 @@ def run(
         _require_memory(ready, in_process)
         description = describe(ready, "in-process" if in_process else "processes", record)
         if out is False:
-            return _play(ready, description, None, progress)
+            return _play(ready, description, None, _Watcher(ready, description, progress))
         folder = Folder(new_folder(None if out is True else out, source.name))
         source, description = adopt_arrays(ready.source, description, Path(scratch), folder.path)
     with folder.held():
         folder.begin(source.table, description)
-        return _finish(replace(ready, source=source), description, folder, progress, report)
+        watcher = _Watcher(ready, description, progress, fresh=True)
+        return _finish(replace(ready, source=source), description, folder, watcher, report)
 
 
 def resume(folder: Place, *, progress: bool = False) -> Result:
@@ -83,7 +84,8 @@ def resume(folder: Place, *, progress: bool = False) -> Result:
         _require_same_inputs(source, description, place)
         ready = cast(source)
         _require_memory(ready, description.mode == "in-process")
-        return _finish(ready, description, place, progress, report=True)
+        watcher = _Watcher(ready, description, progress)
+        return _finish(ready, description, place, watcher, report=True)
 
 
 def load(folder: Place) -> Result:
@@ -91,13 +93,30 @@ def load(folder: Place) -> Result:
     return Folder(Path(folder)).load()
 
 
+class _Watcher(Progress):
+    """A run is `fresh` until it, or an earlier attempt at it, has begun to step."""
+
+    def __init__(
+        self, ready: Cast, description: Description, shown: bool, fresh: bool = False
+    ) -> None:
+        super().__init__(ready.source.table, description, shown)
+        self.fresh = fresh
+
+    def progress(self, done: int) -> None:
+        self.fresh = False
+        super().progress(done)
+
+
 def _finish(
-    ready: Cast, description: Description, folder: Folder, progress: bool, report: bool
+    ready: Cast, description: Description, folder: Folder, watcher: _Watcher, report: bool
 ) -> Result:
     """Play, and write up whatever there is, however the run ends."""
     try:
-        return folder.write_up(_play(ready, description, folder, progress), report)
+        return folder.write_up(_play(ready, description, folder, watcher), report)
     except BaseException as error:
+        if isinstance(error, InputError) and watcher.fresh:  # Such as a learner that will not load.
+            folder.undo_begin()
+            raise
         with suppress(InputError, RunError):  # There may be no results yet, or no room for them.
             folder.write_up(folder.load(), report)
             error.add_note(f"the results so far are in {folder.path}")
@@ -106,8 +125,10 @@ def _finish(
         raise
 
 
-def _play(ready: Cast, description: Description, folder: Folder | None, progress: bool) -> Result:
-    with Progress(ready.source.table, description, progress) as watcher:
+def _play(
+    ready: Cast, description: Description, folder: Folder | None, watcher: Progress
+) -> Result:
+    with watcher:
         outcome = play(ready, description, folder, watcher)
     return Result(storable(ready.source.table), replace(description, partial=False), outcome)
 

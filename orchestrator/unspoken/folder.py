@@ -28,6 +28,7 @@ import tomli_w
 from unspoken.description import FORMAT, Description, storable
 from unspoken.result import Result
 from unspoken.scenario import Table
+from unspoken.sources import ARRAYS
 from unspoken.tables import curves_table, policy_table, replicas_table
 from unspoken_environment.outcome import Outcome
 from unspoken_protocol.errors import InputError
@@ -90,6 +91,13 @@ class Folder:
         write_text(self.scenario_file, text)
         write_text(self._scenario_copy, text)
         self._describe(description)
+
+    def undo_begin(self) -> None:
+        """Remove what a run that never stepped has written, so that the folder can be reused."""
+        for folder in (self.path / "state", self.record):
+            shutil.rmtree(folder, ignore_errors=True)
+        for name in ("run.json", ARRAYS, self.scenario_file.name, self.outcome_file.name):
+            (self.path / name).unlink(missing_ok=True)
 
     def require_same_scenario(self) -> None:
         """Refuse an edited scenario, to which the checkpoints would not belong."""

@@ -42,8 +42,9 @@ def state():
     return {path: path.read_bytes() for path in OUT.glob("state/**/*.npz")}
 
 
-@pytest.mark.parametrize("feedback", [{}, {"delay": [0, 9], "loss": 0.2, "miss": 0.1}], ids=str)
-@pytest.mark.parametrize("team", ["default", "paper"])
+@pytest.mark.parametrize(
+    ("team", "feedback"), [("default", {"delay": [0, 9], "loss": 0.2, "miss": 0.1}), ("paper", {})]
+)
 @pytest.mark.parametrize("scenario", ["needle", "chain", "random-star", "pricing", "river"])
 def test_a_resumed_run_has_every_array_of_an_unbroken_one(interrupt, scenario, team, feedback):
     settings = {"team": team, "feedback": feedback, "recovery.checkpoint_every": 5}

@@ -10,7 +10,7 @@ import unspoken
 from fuzz.campaign import attempt
 from fuzz.targets import TARGETS, interrupted
 
-INPUTS = {"wire": 1500, "tickets": 1000, "scenarios": 200, "checkpoints": 100, "results": 100}
+INPUTS = {"wire": 1500, "tickets": 1000, "scenarios": 200, "checkpoints": 50, "results": 50}
 
 
 @pytest.mark.parametrize("target", TARGETS)

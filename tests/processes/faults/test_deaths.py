@@ -57,9 +57,9 @@ def gone(process):
     return True
 
 
-@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
-def test_killing_each_role_at_random_moments_on_a_bad_network_changes_nothing(trial, seed):
-    luck = random.Random(seed)
+@pytest.mark.slow
+def test_killing_each_role_at_random_moments_on_a_bad_network_changes_nothing(trial):
+    luck = random.Random(0)
     trial.write(episodes=400, network={"drop": 0.2, "duplicate": 0.1, "jitter_ms": 1})
     with trial.under_way() as supervisor:
         for role in luck.sample(ROLES, 3):

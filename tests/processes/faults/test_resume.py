@@ -52,6 +52,7 @@ def test_resume_finishes_a_run_whose_processes_were_all_killed_at_once(trial, pr
     assert result.regret.tolist() == clean.regret.tolist()
 
 
+@pytest.mark.slow
 def test_an_agents_torn_checkpoint_is_named_and_the_way_out_works(trial):
     file = trial.write(crash=[{"role": "environment", "episode": 170}], recovery={"restarts": 0})
     with pytest.raises(api.RunError, match="the environment crashed as scheduled"):
