@@ -2,7 +2,7 @@
 
 With q the best mean, n an action's plays and B the joint actions below it:
 
-    inflation I = 1 + (B - 1) (LATE + (EARLY - LATE) settling / (n + settling))
+    inflation I = ALONE + (B - 1) (LATE + (EARLY - LATE) settling / (n + settling))
     evidence  e = n (q - mean)^2 / (variance I)  *  n / (n + prior)
     crowd     h = ln(the sum over all actions of min(n, their n)), as it was when n last changed
     play the action with the least  e^2 / (e + doubt) + h - max(0, the mean of all h - h)
@@ -40,7 +40,7 @@ OTHERS, PRIOR, SETTLING, WARM_UP, SHARE = range(5)
 """The fields of `terms[field, action]`, a context's constants. `OTHERS` is B - 1, and `SHARE` is
 an action's weight in a mean over those on offer."""
 
-EARLY, LATE = 0.6, 0.3
+ALONE, EARLY, LATE = 4 / 3, 0.6, 0.3
 WARM_UP_VARIANCE = 0.1
 NEAR_BEST = 0.05
 _FIRST = 1e30
@@ -104,7 +104,7 @@ def choose(
         plays, crowd = load(row[PLAYS], start, 0.0), load(row[CROWD], start, math.inf)
         settling = load(terms[SETTLING], start, 1.0)
         unsettled = LATE + (EARLY - LATE) * settling / (plays + settling)
-        inflation = 1.0 + load(terms[OTHERS], start, 0.0) * unsettled
+        inflation = ALONE + load(terms[OTHERS], start, 0.0) * unsettled
         # The evidence is over / under, kept apart to save a division.
         over = plays * gap * plays * gap
         under = (plays + load(terms[PRIOR], start, 1.0)) * inflation
