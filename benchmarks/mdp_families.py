@@ -1,4 +1,4 @@
-"""Generated MDPs for `mdp_regret.py`. The default's constants were chosen on `TUNING` alone."""
+"""Generated MDPs for `mdp_regret.py`. The default was chosen on kinds like those in `TUNING`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -144,7 +144,11 @@ TUNING: dict[str, Callable[[], Mdp]] = {
     "lock": lambda: lock(11, (4, 4, 4)),
     "lock, deep": lambda: lock(12, (8, 2, 2)),
     "lock, slipping": lambda: lock(13, (3, 3, 3), opens=0.7, prize=0.8),
-    "harvest": lambda: harvest(4),
+    "harvest": lambda: harvest(6),
+    "river, rich bank": lambda: river((4, 2, 2), 14, gain=0.4, bank=0.3),
+    "rewards near 1": lambda: near_one(dense(14, (6, 3, 3), 5, scale=0.1)),
+    "long": lambda: dense(15, (3, 2, 3), 16),
+    "grid": lambda: grid(16, 4, 12),
 }
 HELD_OUT: dict[str, Callable[[], Mdp]] = {
     "dense, 25 states": lambda: dense(21, (25, 4, 4), 6),
@@ -154,6 +158,8 @@ HELD_OUT: dict[str, Callable[[], Mdp]] = {
     "tall, 16x2": lambda: dense(25, (4, 16, 2), 3),
     "wide, 2x16": lambda: dense(26, (4, 2, 16), 3),
     "rewards under 0.03": lambda: dense(27, (5, 2, 4), 6, scale=0.03),
+    "rewards over 0.97": lambda: near_one(dense(34, (5, 4, 2), 4, scale=0.03)),
+    "long, 30 stages": lambda: sparse(35, (5, 2, 2), 30),
     "Gaussian, sigma 0.1": lambda: replace(sparse(28, (10, 3, 3), 5), sigma=0.1),
     "Gaussian, sigma 1": lambda: replace(dense(29, (5, 3, 3), 5), sigma=1.0),
     "needles, 5x8": lambda: needles(30, (3, 5, 8), 3),

@@ -60,10 +60,15 @@ def with_error(result: Result) -> str:
     return f"{mean(result):,.0f} ± {result.regret.std(ddof=1) / result.replicas**0.5:,.1f}"
 
 
+def total_by(result: Result, share: float, series: str = "regret") -> float:
+    """Return the mean of a series after a share of the episodes."""
+    curve = result.curve(series)
+    return float(np.interp(share * result.episodes, curve.episodes, curve.mean))
+
+
 def late_rate(result: Result, series: str = "regret") -> float:
     """Return what an episode adds to a series, on average over the last tenth of the run."""
-    curve, tenth = result.curve(series), result.episodes / 10
-    return float(curve.mean[-1] - np.interp(9 * tenth, curve.episodes, curve.mean)) / tenth
+    return (total_by(result, 1, series) - total_by(result, 0.9, series)) / (result.episodes / 10)
 
 
 def reference() -> dict[tuple[str, str], dict[str, str]]:
@@ -75,7 +80,7 @@ def suite(bench: Bench) -> Rows:
     known = reference()
     yield ["Team", *SUITE]
     regrets = {}
-    for team in ("paper", "central-ucbvi", HALF, "uninflated", "shared-seed", *CENTRAL, "default"):
+    for team in ("paper", "central-ucbvi", HALF, "uninflated", *CENTRAL, "default"):
         results = [bench.play(file, team) for file in SUITE.values()]
         regrets[team] = np.array([mean(result) for result in results])
         yield [f"`{team}`", *map(with_error, results)]
@@ -97,16 +102,15 @@ def suite(bench: Bench) -> Rows:
 
 
 def families(bench: Bench, problems: Mapping[str, Callable[[], Mdp]]) -> Rows:
-    rivals = ("central-ucbvi", HALF, *CENTRAL)
-    overs = [f"Over `{team}`" for team in rivals]
-    yield ["Problem", "Regret", "Worst replica", "Growth", *overs]
+    """Growth is the regret at the end over that after a tenth of the episodes."""
+    rivals = (HALF, "central-default")
+    yield ["Problem", "Regret", "Worst replica", "Growth", *(f"Over `{team}`" for team in rivals)]
     table = []
     for name, make in problems.items():
         scenario = {"environment": make().environment}
         ours = bench.play(scenario, "default")
-        longer = bench.play(scenario, "default", {"episodes": 10 * bench.episodes})
         ratios = [mean(ours) / mean(bench.play(scenario, team)) for team in rivals]
-        table.append([mean(longer) / mean(ours), *ratios])
+        table.append([mean(ours) / total_by(ours, 0.1), *ratios])
         worst = f"{ours.regret.max():,.0f}"
         yield [name, f"{mean(ours):,.0f}", worst, *(f"{ratio:.2f}" for ratio in table[-1])]
     yield ["Geometric mean", "", "", *(f"{geometric_mean(c):.2f}" for c in np.transpose(table))]
@@ -158,8 +162,10 @@ TABLES: dict[str, Callable[[Bench], Rows]] = {
 @click.option("--replicas", default=64, type=click.IntRange(2))
 def main(names: tuple[str, ...], episodes: int, replicas: int) -> None:
     for name in names or ("suite",):
-        header, *rows = TABLES[name](Bench(episodes, replicas))
-        print(f"## {name}", markdown(header, rows), sep="\n\n", end="\n\n", flush=True)
+        rows = TABLES[name](Bench(episodes, replicas))
+        print(f"\n## {name}\n\n{markdown(next(rows), [])}")
+        for row in rows:  # As they come, since a table takes minutes.
+            print(f"| {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":

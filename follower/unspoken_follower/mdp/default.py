@@ -6,7 +6,7 @@ Its model covers the leader's action and its own, and serves all stages if they 
 from unspoken_learning.mdp.optimist import Optimism, Optimist
 from unspoken_protocol.briefing import Briefing
 
-OPTIMISM = Optimism(variance=0.25, score=1.2, transition=0.06)
+OPTIMISM = Optimism(variance=0.25, score=1.0, transition=0.06)
 
 
 class DefaultFollower(Optimist):

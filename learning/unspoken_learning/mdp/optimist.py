@@ -1,7 +1,7 @@
 """The default rule, for any seat: optimistic planning on an empirical model.
 
 A cell has n of the N visits of its row, which is its state and context. Its mean score is r, and
-the next stage's V has the mean u over its visits. With the doubt w = (N / n)^(1/4) / n,
+the next stage's V has the mean u over its visits. With the doubt w = (1 + ln(N / n) / 5)^2 / n,
 
     Q = r + u + sqrt(a w variance) + (1 - r) b w / (1 + b w) + (left - u) c w / (1 + c w)
 
@@ -114,7 +114,7 @@ def _value(
     """Return a visited cell's Q, given the next stage's `values[state]`."""
     tally, optimism = source.counts.tallies[replica, cell], source.optimism
     share = 1 / tally[VISITS]
-    doubt = math.sqrt(math.sqrt(row_visits * share)) * share
+    doubt = (1 + 0.2 * math.log(row_visits * share)) ** 2 * share
     total, squares = moments_ahead(source.counts, replica, cell, values)
     score, ahead = tally[SCORES] * share, total * share
     variance = max(tally[SQUARES] * share - score**2, source.least_variance)
