@@ -37,7 +37,7 @@ def suite(replicas: int) -> None:
 
     def cells(name: str) -> list[str | float]:
         ours, theirs = play(SUITE[name], replicas), reference(name, THOMPSON)
-        central = play(SUITE[name], max(2, replicas // 4), team="central-default")
+        central = play(SUITE[name], max(2, replicas // 8), team="central-default")
         return [
             name,
             regret(ours),
@@ -53,7 +53,7 @@ def suite(replicas: int) -> None:
 
 
 @main.command()
-@replicas(512)
+@replicas(256)
 def long(replicas: int) -> None:
     """The default team at ten times the episodes."""
 
@@ -67,7 +67,7 @@ def long(replicas: int) -> None:
 
 
 @main.command()
-@replicas(128)
+@replicas(64)
 def company(replicas: int) -> None:
     """The default leader beside other followers, and the default team with poor feedback."""
     changes = {
@@ -86,20 +86,20 @@ def company(replicas: int) -> None:
 
 @main.command()
 @click.argument("family", type=click.Choice(list(FAMILIES)))
-@replicas(256)
+@replicas(64)
 def families(family: str, replicas: int) -> None:
-    """The default team against central Thompson sampling, which gets a quarter of the replicas."""
+    """The default team against central Thompson sampling."""
 
     def cells(name: str) -> list[str | float]:
         ours = play(FAMILIES[family][name], replicas)
-        theirs = play(FAMILIES[family][name], max(2, replicas // 4), team=THOMPSON)
+        theirs = play(FAMILIES[family][name], replicas, team=THOMPSON)
         return [name, regret(ours), regret(theirs), ours.regret.mean() / theirs.regret.mean()]
 
     print_table(["Problem", "`default`", f"`{THOMPSON}`", "Ratio"], map(cells, FAMILIES[family]))
 
 
 @main.command()
-@replicas(64)
+@replicas(32)
 def baselines(replicas: int) -> None:
     """Our baselines against the reference's separate implementations, in standard errors."""
     teams = ("paper", THOMPSON)

@@ -56,7 +56,7 @@ def stars(replicas: int) -> None:
 
 
 @main.command()
-@replicas(128)
+@replicas(64)
 def games(replicas: int) -> None:
     """How often the default team ends on the Stackelberg pair, in 200,000 rounds."""
     shapes = [(2, 2), (3, 3), (5, 5), (3, 8), (8, 3)]
@@ -74,7 +74,7 @@ def games(replicas: int) -> None:
 
 
 @main.command()
-@replicas(128)
+@replicas(64)
 def noise(replicas: int) -> None:
     """What it costs when the agents' Gaussian noise is independent, or unequal."""
     problems = {
