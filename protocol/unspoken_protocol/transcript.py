@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import msgpack
+import msgspec
 
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.codec import Codec
@@ -28,7 +29,7 @@ class Transcript(Stateful):
         self.length = 0
 
     def append(self, frame: bytes) -> None:
-        packed = msgpack.packb(frame)
+        packed = msgspec.msgpack.encode(frame)
         self._pending += packed
         self.length += len(packed)
         if len(self._pending) > 2**20:
