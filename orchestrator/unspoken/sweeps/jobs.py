@@ -24,8 +24,10 @@ LARGEST_PART = 4096
 """Replicas. A larger batch is no faster for each, and a lost worker would cost more."""
 PART_BYTES = 2**30
 """What the replicas of one part may take."""
-RESULT_BYTES = 1000
-"""What one replica takes on the user's machine, while its run is written up."""
+RUN_BYTES, REPLICA_BYTES = 200_000, 100
+"""What a finished run takes on the user's machine, until the sweep ends."""
+WRITING_BYTES = 1000
+"""What each of its replicas takes besides, while it is written up."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,14 +99,15 @@ def check_jobs(
     grid: Grid, mode: Mode, record: bool, split: int | None, scratch: Path, packer: Packer
 ) -> list[Job]:
     """Return a job for each combination, or raise InputError for the first that cannot be run."""
-    jobs, room = [], available_memory()
+    jobs, held, room = [], 0, available_memory()
     for number, settings in enumerate(grid.combinations()):
         place = scratch / str(number)
         ready = packer.cast(grid.source_of(settings).with_arrays_in(place))
-        if ready.plan.replicas * RESULT_BYTES > room:
+        held += RUN_BYTES + REPLICA_BYTES * ready.plan.replicas
+        if held + WRITING_BYTES * ready.plan.replicas > room:
             raise InputError(
-                f"{ready.source.origin}: the results of {ready.plan.replicas:,} replicas would "
-                f"not fit in this machine's {room / 2**30:,.1f} GiB of memory; lower replicas"
+                f"{ready.source.origin}: the sweep's results would not fit in this machine's "
+                f"{room / 2**30:,.1f} GiB of memory; lower replicas, or vary fewer values"
             )
         jobs.append(_job(settings, ready, describe(ready, mode, record), split, place))
     return jobs

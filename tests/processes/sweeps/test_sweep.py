@@ -14,7 +14,7 @@ from distributed import Client, Security
 
 import unspoken
 from commands import wait_for
-from unspoken.sweeps import cluster, store
+from unspoken.sweeps import cluster, jobs, store
 
 TINY = {"episodes": 40, "replicas": 4, "seed": 5}
 LEARNER = """
@@ -141,8 +141,11 @@ def test_the_parts_that_arrived_before_an_interruption_are_not_played_again(swee
     with pytest.raises(KeyboardInterrupt):
         sweep("needle", out="out", split=1, **TINY)
     assert pd.read_csv("out/sweep.csv").status.tolist() == ["missing"]
+    parcel, sent = jobs.Packer.parcel, []
+    monkeypatch.setattr(jobs.Packer, "parcel", lambda s, t: sent.append(t.part) or parcel(s, t))
+    monkeypatch.setattr(store.Store, "keep", keep)
     done = sweep("needle", out="out", **TINY)
-    assert sorted(replica for part in kept[:2] + kept[3:] for replica in part) == [0, 1, 2, 3]
+    assert sorted(replica for part in kept[:2] + sent for replica in part) == [0, 1, 2, 3]
     assert done.results[0].digests == unspoken.run("needle", in_process=True, **TINY).digests
     assert not Path("out/run-0001/parts").exists()
 
@@ -194,11 +197,8 @@ def test_a_live_problem_is_played_whole_and_its_log_comes_back(sweep):
     alone = unspoken.run(scenario, in_process=True, out="alone", report=False)
     assert done.results[1].digests == alone.digests
     assert pd.read_csv("out/sweep.csv").reward[1] == alone.reward.mean()
-    logs = [
-        [file.name for file in result.folder.glob("state/*/*")]
-        for result in (done.results[1], alone)
-    ]
-    assert logs[0] == logs[1] != []
+    (ours,), (theirs,) = (result.folder.glob("state/*/*") for result in (done.results[1], alone))
+    assert ours.read_text().count("\n") == theirs.read_text().count("\n") > 0
 
 
 def test_the_local_cluster_is_on_loopback_and_admits_nobody_without_its_keys(client):
