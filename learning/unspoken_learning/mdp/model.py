@@ -55,11 +55,9 @@ class Model(Stateful):
 
     def record(self, steps: Steps) -> None:
         """Count each step, making room as needed."""
-        done = 0
-        while True:
-            done = _record(self.counts, self.used, self._contexts, self._actions, steps, done)
-            if done == len(steps.replica):
-                return
+        rest = np.empty((len(steps.replica), 3), np.int64)
+        rest = rest[: _record(self.counts, self._contexts, self._actions, steps, rest)]
+        while len(rest := rest[_record_rest(self.counts, self.used, rest) :]):
             self.pool = np.pad(self.pool, ((0, 0), (0, self.pool.shape[1] // 2)))
 
 
@@ -119,20 +117,38 @@ def _entry(counts: Counts, used: Ints, replica: int, cell: int, successor: int) 
 
 
 @kernel
-def _record(
-    counts: Counts, used: Ints, contexts: int, actions: int, steps: Steps, start: int
-) -> int:
-    """Count the pieces from `start` on, and return the first for which there was no room."""
-    for piece in range(start, len(steps.replica)):
-        replica, successor = steps.replica[piece], steps.next_state[piece]
+def _record(counts: Counts, contexts: int, actions: int, steps: Steps, rest: Ints) -> int:
+    """Tally the steps, and count each next state that is where a search would look first.
+
+    List the others in `rest` as replica, cell and next state, and return how many they are. With
+    no branch to mispredict, the processor fetches many replicas' memory at once.
+    """
+    count = 0
+    for piece, replica in enumerate(steps.replica):
+        successor, score = steps.next_state[piece], steps.score[piece]
         row = steps.state[piece] * contexts + steps.context[piece]
         cell = steps.stage * counts.stride + row * actions + steps.action[piece]
-        place = _entry(counts, used, replica, cell, successor)
-        if place < 0:
-            return piece
-        counts.pool[replica, place] = (counts.pool[replica, place] | successor) + _ONE_VISIT
         tally = counts.tallies[replica, cell]
         tally[VISITS] += 1
-        tally[SCORES] += steps.score[piece]
-        tally[SQUARES] += steps.score[piece] ** 2
-    return len(steps.replica)
+        tally[SCORES] += score
+        tally[SQUARES] += score**2
+        first, end = block_of(counts, replica, cell)
+        place = first + (successor & max(end - first - 1, 0))
+        entry = counts.pool[replica, place]
+        found = (end > first) & (entry > 0) & (unpack(entry)[0] == successor)
+        counts.pool[replica, place] = entry + found * _ONE_VISIT
+        rest[count, 0], rest[count, 1], rest[count, 2] = replica, cell, successor
+        count += 1 - found
+    return count
+
+
+@kernel
+def _record_rest(counts: Counts, used: Ints, rest: Ints) -> int:
+    """Count the next states that `_record` left, and return for how many there was room."""
+    for done in range(len(rest)):
+        replica, cell, successor = rest[done, 0], rest[done, 1], rest[done, 2]
+        place = _entry(counts, used, replica, cell, successor)
+        if place < 0:
+            return done
+        counts.pool[replica, place] = (counts.pool[replica, place] | successor) + _ONE_VISIT
+    return len(rest)

@@ -9,7 +9,7 @@ where a, b and c are the seat's `Optimism`, the variance is that of the score pl
 `left` counts the stages after this one. The last two terms are imagined visits that went as well
 as any could. They cover what a variance cannot: outcomes not seen yet, and a follower's mistakes.
 
-A row is recomputed when the plays of one of its cells reach a round number, and all rows when the
+A cell is recomputed when its plays at a stage reach a round number, and all cells are when the
 episodes do, so T episodes take about 4 log2(T) plans. `docs/mdps.md` has the evidence.
 """
 
@@ -29,6 +29,7 @@ from unspoken_protocol.kernels import inlined, kernel
 
 ROUND_BITS = 3
 """A number is round if it has at most so many significant bits."""
+_ALL = -1
 
 
 class Optimism(NamedTuple):
@@ -91,7 +92,8 @@ class Optimist(Greedy):
             model.record(steps)
             sources.append(Source(model.counts, optimism, self._least_variance))
         plan = Plan(self._q, self.v, self.plays, self.ended, self._seen, self._predicts)
-        _update(sources[0], sources[-1], len(sources) > 1, plan, steps)
+        due = np.empty(len(steps.replica), np.int64)
+        _update(sources[0], sources[-1], len(sources) > 1, plan, steps, due)
 
 
 @inlined
@@ -111,8 +113,10 @@ def _total(values: Floats) -> float:
 def _value(
     source: Source, replica: int, cell: int, row_visits: float, values: Floats, left: int
 ) -> float:
-    """Return a visited cell's Q, given the next stage's `values[state]`."""
+    """Return a cell's Q, given the next stage's `values[state]`."""
     tally, optimism = source.counts.tallies[replica, cell], source.optimism
+    if tally[VISITS] == 0:
+        return math.inf
     share = 1 / tally[VISITS]
     doubt = (1 + 0.2 * math.log(row_visits * share)) ** 2 * share
     total, squares = moments_ahead(source.counts, replica, cell, values)
@@ -131,21 +135,29 @@ def _imagined(shortfall: float, weight: float) -> float:
     return max(shortfall, 0.0) * weight / (1 + weight)
 
 
-@kernel
-def _back_up(source: Source, raising: bool, plan: Plan, at: tuple[int, int, int, int]) -> None:
-    """Recompute Q at a replica, stage, state and context; with `raising`, only where it rises."""
+@inlined
+def _back_up(
+    main: Source, by_stage: Source, both: bool, plan: Plan, at: tuple[int, int, int, int], only: int
+) -> None:
+    """Recompute Q at a replica, stage, state and context.
+
+    Unless `only` is `_ALL`, do so for that action alone, and for any that looked untried.
+    """
     replica, stage, state, context = at
     _, horizon, _, contexts, actions = plan.q.shape
-    first = stage * source.counts.stride + (state * contexts + context) * actions
-    visits, q = source.counts.tallies[replica, first : first + actions, VISITS], plan.q[at]
-    row_visits = _total(visits)
-    ahead, left = plan.v[replica, stage + 1], horizon - stage - 1
+    row = (state * contexts + context) * actions
+    first, second = stage * main.counts.stride + row, stage * by_stage.counts.stride + row
+    visits = _total(main.counts.tallies[replica, first : first + actions, VISITS])
+    visits_here = _total(by_stage.counts.tallies[replica, second : second + actions, VISITS])
+    q, ahead, left = plan.q[at], plan.v[replica, stage + 1], horizon - stage - 1
     for action in range(actions):
-        if visits[action] > 0:
-            value = _value(source, replica, first + action, row_visits, ahead, left)
-            q[action] = max(q[action], value) if raising else value
-        elif raising and q[action] > -math.inf:
-            q[action] = math.inf
+        if (q[action] > -math.inf) if only == _ALL else (action == only or q[action] == math.inf):
+            value = -math.inf
+            if both:
+                value = _value(by_stage, replica, second + action, visits_here, ahead, left)
+            if value < math.inf:
+                value = max(value, _value(main, replica, first + action, visits, ahead, left))
+            q[action] = value
 
 
 @inlined
@@ -162,26 +174,34 @@ def _state_value(plan: Plan, replica: int, stage: int, state: int) -> float:
     return total / weights if weights else best
 
 
-@kernel
-def _update(main: Source, by_stage: Source, both: bool, plan: Plan, steps: Steps) -> None:
+@inlined
+def _replan(main: Source, by_stage: Source, both: bool, plan: Plan, replica: int) -> None:
     _, horizon, states, contexts, _ = plan.q.shape
+    for stage in range(horizon - 1, -1, -1):
+        for state in range(states):
+            for context in range(contexts):
+                _back_up(main, by_stage, both, plan, (replica, stage, state, context), _ALL)
+            plan.v[replica, stage, state] = _state_value(plan, replica, stage, state)
 
-    def revise(replica: int, stage: int, state: int, rows: range) -> None:
-        for context in rows:
-            _back_up(main, False, plan, (replica, stage, state, context))
-            if both:
-                _back_up(by_stage, True, plan, (replica, stage, state, context))
-        plan.v[replica, stage, state] = _state_value(plan, replica, stage, state)
 
+@kernel
+def _update(
+    main: Source, by_stage: Source, both: bool, plan: Plan, steps: Steps, due: Ints
+) -> None:
+    """`due` is room to list the pieces whose cells are to be recomputed."""
+    stage, count = steps.stage, 0
     for piece, replica in enumerate(steps.replica):
-        state, context = steps.state[piece], steps.context[piece]
-        cell = (replica, steps.stage, state, context, steps.action[piece])
+        cell = (replica, stage, steps.state[piece], steps.context[piece], steps.action[piece])
         plan.plays[cell] += 1
-        if _is_round(int(plan.plays[cell])):
-            revise(replica, steps.stage, state, range(context, context + 1))
-        if steps.stage == horizon - 1:
+        due[count] = piece
+        count += _is_round(int(plan.plays[cell]))
+    for piece in due[:count]:
+        replica, state = steps.replica[piece], steps.state[piece]
+        at = (replica, stage, state, steps.context[piece])
+        _back_up(main, by_stage, both, plan, at, steps.action[piece])
+        plan.v[replica, stage, state] = _state_value(plan, replica, stage, state)
+    if stage == plan.q.shape[1] - 1:
+        for replica in steps.replica:
             plan.ended[replica] += 1
             if _is_round(plan.ended[replica]):
-                for stage in range(horizon - 1, -1, -1):
-                    for state in range(states):
-                        revise(replica, stage, state, range(contexts))
+                _replan(main, by_stage, both, plan, replica)

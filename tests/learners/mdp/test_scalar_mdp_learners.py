@@ -24,7 +24,7 @@ class Scalar:
     def __init__(self, briefing, start):
         self.briefing, self.horizon = briefing, briefing.horizon
         self.rows = range(briefing.contexts - briefing.misses)
-        self.seen, self.plays = defaultdict(list), Counter()
+        self.seen = defaultdict(list)
         self.q = {
             (stage, state, context, action): start(stage) if allowed else -math.inf
             for stage, state in np.ndindex(briefing.horizon, briefing.states)
@@ -32,11 +32,8 @@ class Scalar:
         }
 
     def take_in(self, pieces):
-        """All that arrives together is in the model before any of it is planned on."""
         for cell, *outcome in pieces:
             self.seen[cell].append(outcome)
-        for cell, *outcome in pieces:
-            self.plays[cell] += 1
             self.learn(cell, *outcome)
 
     def row_value(self, *row):
@@ -54,7 +51,7 @@ class QLearning(Scalar):
         self.scale = scale
 
     def learn(self, cell, score, next_state):
-        n = self.plays[cell]
+        n = len(self.seen[cell])
         alpha = (self.horizon + 1) / (self.horizon + n)
         ahead = min(self.best(cell[0] + 1, next_state), self.horizon)
         self.q[cell] = (1 - alpha) * self.q[cell] + alpha * (score + ahead + self.scale / n**0.5)
@@ -80,26 +77,31 @@ class Default(Scalar):
 
     def __init__(self, briefing, readings):
         super().__init__(briefing, lambda stage: math.inf)
-        self.readings, self.ended = readings, 0
+        self.readings, self.plays, self.ended = readings, Counter(), 0
         self.v = {
             (h, s): self.horizon - h for h, s in np.ndindex(self.horizon + 1, briefing.states)
         }
 
-    def learn(self, cell, score, next_state):
-        if is_round(self.plays[cell]):
-            self.revise(*cell[:2], [cell[2]])
-        if cell[0] == self.horizon - 1:
+    def take_in(self, pieces):
+        due = []
+        for cell, *outcome in pieces:
+            self.seen[cell].append(outcome)
+            self.plays[cell] += 1
+            due += [cell] * is_round(self.plays[cell])
+        for cell in due:
+            row = [(*cell[:3], action) for action in range(self.briefing.actions)]
+            self.revise([other for other in row if other == cell or self.q[other] == math.inf])
+        for _ in pieces * (cell[0] == self.horizon - 1):
             self.ended += 1
             if is_round(self.ended):
-                for stage, state in reversed(list(np.ndindex(self.horizon, self.briefing.states))):
-                    self.revise(stage, state, range(self.briefing.contexts))
+                for place in reversed(list(np.ndindex(self.horizon, self.briefing.states))):
+                    self.revise([(*place, *pair) for pair in np.argwhere(self.briefing.allowed)])
 
-    def revise(self, stage, state, contexts):
-        actions = range(self.briefing.actions)
-        for context in contexts:
-            for action in np.flatnonzero(self.briefing.allowed[context]):
-                cell = (stage, state, context, action)
-                self.q[cell] = max(self.value(cell, *reading) for reading in self.readings)
+    def revise(self, cells):
+        """The cells share a stage and a state."""
+        for cell in cells:
+            self.q[cell] = max(self.value(cell, *reading) for reading in self.readings)
+        stage, state, actions = *cell[:2], range(self.briefing.actions)
         values = [min(self.row_value(stage, state, c), self.horizon - stage) for c in self.rows]
         weights = [sum(self.plays[stage, state, c, a] for a in actions) ** 2 for c in self.rows]
         predicts = any(weights) and not self.briefing.shared_objective
