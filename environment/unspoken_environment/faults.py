@@ -13,7 +13,11 @@ from unspoken_protocol.seeds import derive_key
 
 
 class Wire(Protocol):
-    """Carries frames, with no promises. `unspoken_protocol.links.Listener` is the real one."""
+    """Carries frames. `unspoken_protocol.links.Listener` is the real one.
+
+    It makes one promise: an agent never gets a dead environment's frame after a newer one's.
+    An agent has one connection at a time, and injected delays die with the environment.
+    """
 
     def now(self) -> float: ...
 

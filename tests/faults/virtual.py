@@ -54,7 +54,7 @@ class AgentHost:
 
     def __init__(self, network, seat, briefing):
         self._network, self._seat, self._codec = network, seat, Codec(briefing)
-        self._inbox, self._busy_until = None, 0.0
+        self._inbox, self._busy_until, self._newest_sender = None, 0.0, 0
         self.witness = Witness(briefing)
         self.lives = 0
         network.after(network.luck.uniform(0, 1), self._boot)
@@ -67,12 +67,14 @@ class AgentHost:
     def freeze(self):
         self._busy_until = self._network.now() + self._network.luck.uniform(0.01, 3)
 
-    def hear(self, frame):
-        if self._inbox is None:
+    def hear(self, load):
+        sender, frame = load
+        if self._inbox is None or sender < self._newest_sender:  # The one promise of a `Wire`.
             return
         if (pause := self._busy_until - self._network.now()) > 0:
-            self._network.after(pause + 1e-9, self.hear, frame)
+            self._network.after(pause + 1e-9, self.hear, load)
             return
+        self._newest_sender = sender
         message = self._codec.decode_to_agent(frame)
         if not isinstance(message, End):
             reply = self._inbox.receive(message)
@@ -106,7 +108,7 @@ class Network:
         """`mishaps` maps a moment, counted in calls of `tempt_fate`, to `(what, roles)`."""
         self.luck, self._stragglers, self._mishaps = luck, stragglers, mishaps
         self._clock, self._events, self._order, self._moments = 0.0, [], count(), count()
-        self._doomed = False
+        self._doomed, self._life = False, 0
         self.arrivals = deque()
         self.hosts = [AgentHost(self, seat, briefing) for seat, briefing in enumerate(briefings)]
 
@@ -115,7 +117,7 @@ class Network:
 
     def send(self, seat, frame):
         self.environment_may_die()
-        self.carry(self.hosts[seat].hear, frame)
+        self.carry(self.hosts[seat].hear, (self._life, frame))
 
     def receive(self, seat, timeout):
         self.wait(max(timeout, 1e-6), lambda: self.arrivals or self._doomed)
@@ -151,5 +153,5 @@ class Network:
     def environment_may_die(self):
         self.tempt_fate()
         if self._doomed:
-            self._doomed = False
+            self._doomed, self._life = False, self._life + 1
             raise Killed
