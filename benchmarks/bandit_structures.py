@@ -82,17 +82,26 @@ def noise(replicas: int) -> None:
         "Needle 8x8": needle((8, 8), 0.6, 0.1, 0.8),
     }
 
-    def run(means: np.ndarray, rewards: str, leader: float, follower: float) -> str:
-        sigmas = {"feedback.leader.sigma": leader, "feedback.follower.sigma": follower}
-        scenario = gaussian(means, leader, ROUNDS)
-        return regret(play(scenario, replicas, {"environment.rewards": rewards, **sigmas}))
+    def run(means: np.ndarray, draws: str, leader: float, follower: float, inflation: int) -> str:
+        settings = {
+            "environment.rewards": draws,
+            "feedback.follower.sigma": follower,
+            "leader.inflation": inflation,
+        }
+        return regret(play(gaussian(means, leader, ROUNDS), replicas, settings))
 
-    cases = [("shared", 0.2, 0.2)]
-    cases += [("independent", leader, follower) for leader in (0.2, 0.6) for follower in (0.2, 0.6)]
+    cases = [
+        ("shared", 0.2, 0.2, 1),
+        ("independent", 0.2, 0.2, 1),
+        ("independent", 0.6, 0.6, 1),
+        ("independent", 0.6, 0.2, 1),
+        ("independent", 0.2, 0.6, 1),
+        ("independent", 0.2, 0.6, 9),
+    ]
     rows = (
         [*map(str, case), *(run(means, *case) for means in problems.values())] for case in cases
     )
-    print_table(["Draws", "Leader's sigma", "Follower's sigma", *problems], rows)
+    print_table(["Draws", "Leader's sigma", "Follower's sigma", "`inflation`", *problems], rows)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ The compiler does not vectorise loops as short as a row of ten actions, so they 
         store(doubled, start, 2.0 * load(values, start, 0.0))
 
 `Lanes` take `+ - * /` with each other and with floats. Each lane is rounded as a float would be,
-and sums have a fixed order, so results are the same on every processor. Arrays are contiguous.
+and sums have a fixed order, so results are the same on every processor.
 """
 
 import operator
@@ -14,7 +14,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numba.extending
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.core.cgutils import get_or_insert_function, unpack_tuple
 
@@ -31,9 +31,10 @@ _I32, _I64 = ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _NUMBERS = ir.VectorType(_I64, WIDTH)(list(range(WIDTH)))
 _PREFETCHED = 6 * WIDTH
+"""Floats. Along a longer array the processor fetches ahead by itself."""
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
+class _LanesType(types.Type):
     """numba's name for `Lanes`."""
 
 
@@ -53,6 +54,8 @@ def _instruction(result: Any, *kinds: Any) -> Callable[[Callable[..., Any]], Any
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             def convert(kind: Any, given: Any, value: Any) -> Any:
                 if kind is types.Array:
+                    if given.layout != "C" or given.dtype != _FLOAT:
+                        raise TypeError(f"lanes need contiguous floats, not {given}")
                     return context.make_array(given)(context, builder, value)
                 if kind == _LANES != given:
                     return _repeat(builder, context.cast(builder, value, given, _FLOAT))

@@ -30,7 +30,8 @@ class Ucb1(Planned):
         self.arms = np.zeros((briefing.replicas, briefing.contexts, 2, briefing.actions))
         self.arms[:, :, TOTAL] = np.where(briefing.allowed, 0.0, -np.inf)
         self.rounds = np.zeros((briefing.replicas, briefing.contexts), np.int64)
-        self._tools = c, np.log(np.arange(1, _TABULATED)), np.zeros(briefing.actions)
+        logs: Floats = np.log(np.arange(1, _TABULATED))
+        self._tools = c, logs, np.zeros(briefing.actions)
 
     def learn(self, feedback: Feedback) -> None:
         pieces = self._pieces(feedback)

@@ -18,11 +18,12 @@ import math
 from typing import NamedTuple
 
 from unspoken_learning.bandit.noise import BOUNDED
-from unspoken_learning.choice import enter, largest, new_race, winner
+from unspoken_learning.choice import enter, new_race, winner
 from unspoken_learning.lanes import (
     WIDTH,
     added,
     greater,
+    highest,
     if_less,
     lesser,
     load,
@@ -90,13 +91,13 @@ def choose(
     row: Floats, terms: Floats, rule: Rule, claims: Floats, streams: Streams, replica: int
 ) -> int:
     """Return the action to play next. `claims[action]` receives the rule's sum, negated."""
-    crowds, rounds = repeat(0.0), repeat(0.0)
+    crowds, means = repeat(0.0), repeat(-math.inf)
     for start in range(0, len(claims), WIDTH):
         part = load(row[CROWD], start, 0.0) * load(terms[SHARE], start, 0.0)
         crowds = crowds + greater(part, 0.0)  # An unplayed action, or one not on offer, adds 0.
-        rounds = rounds + load(row[PLAYS], start, 0.0)
-    best, usual_crowd = largest(row[MEAN]), added(crowds)
-    least_plays = rule.quota * math.sqrt(added(rounds)) if rule.quota else 0.0
+        means = greater(load(row[MEAN], start, -math.inf), means)
+    best, usual_crowd = highest(means), added(crowds)
+    least_plays = rule.quota * math.sqrt(row[PLAYS].sum()) if rule.quota else 0.0
 
     race = new_race()
     for start in range(0, len(claims), WIDTH):

@@ -11,7 +11,7 @@ from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.kernels import inlined
 from unspoken_protocol.messages import Feedback, View
 
-_AHEAD = 12
+_AHEAD = 20
 
 
 class BanditLearner(BatchLearner):

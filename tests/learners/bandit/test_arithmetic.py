@@ -51,3 +51,8 @@ def test_the_kl_bound_agrees_with_bisection(p):
 def test_the_kl_bound_has_its_closed_forms():
     assert upper_bound(0.0, 0.0, math.log(4)) == pytest.approx(0.75)
     assert upper_bound(0.5, math.log(2), math.log(1.25)) == pytest.approx(0.8)
+
+
+def test_a_row_that_is_not_contiguous_is_refused_rather_than_misread():
+    with pytest.raises(TypeError, match="contiguous"):
+        largest(np.arange(20.0)[::2])

@@ -83,3 +83,11 @@ def test_the_default_team_copes_with_means_at_the_ends_of_the_range(means, noise
     problem = {"kind": "table", "means": means, "noise": noise}
     scenario = {"episodes": 1000, "replicas": 8, "seed": 1, "environment": problem}
     assert unspoken.run(scenario, in_process=True).regret.max() < 20
+
+
+@pytest.mark.parametrize("team", TEAMS, ids=str)
+def test_noise_that_swamps_the_range_breaks_no_learner(team):
+    noise = {"noise": "gaussian", "sigma": 1e100, "range": [0, 1e-60]}
+    problem = {"kind": "table", "means": [[0, 1e-60], [0, 0]], **noise}
+    scenario = {"episodes": 30, "replicas": 2, "seed": 1, "environment": problem}
+    assert np.isfinite(unspoken.run(scenario, in_process=True, **team).regret).all()
