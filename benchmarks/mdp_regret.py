@@ -24,15 +24,11 @@ CENTRAL = ("central-default", "central-psrl")
 HARDSHIPS: dict[str, dict[str, Any]] = {
     "None": {},
     "Feedback 100 episodes late": {"feedback.delay": 100},
-    "Feedback 0 to 100 episodes late": {"feedback.delay": [0, 100]},
     "30% of feedback lost": {"feedback.loss": 0.3},
     "The follower misses 1% of the leader's actions": {"feedback.follower.miss": 0.01},
     "The leader sees only totals": {"feedback.leader.totals_only": True},
-    "Independent noise": {"environment.rewards": "independent"},
     "The leader's noise is Gaussian, sigma 1": {"feedback.leader.sigma": 1.0},
     "The follower's noise is Gaussian, sigma 1": {"feedback.follower.sigma": 1.0},
-    "The follower's rewards are exact": {"feedback.follower.noise": "none"},
-    "The follower is `psrl`": {"follower.algorithm": "psrl"},
     "The follower is `ucbvi`": {"follower.algorithm": "ucbvi"},
 }
 GYM = {"FrozenLake-v1": 30, "CliffWalking-v1": 30}
@@ -80,7 +76,7 @@ def suite(bench: Bench) -> Rows:
     known = reference()
     yield ["Team", *SUITE]
     regrets = {}
-    for team in ("paper", "central-ucbvi", HALF, "uninflated", *CENTRAL, "default"):
+    for team in ("paper", "central-ucbvi", HALF, *CENTRAL, "default"):
         results = [bench.play(file, team) for file in SUITE.values()]
         regrets[team] = np.array([mean(result) for result in results])
         yield [f"`{team}`", *map(with_error, results)]
@@ -88,17 +84,23 @@ def suite(bench: Bench) -> Rows:
             cells = [f"{float(row['mean_regret']):,.0f} ± {row['standard_error']}" for row in rows]
             yield ["- its reference", *cells]
 
-    longer = [bench.play(f, "default", {"episodes": 10 * bench.episodes}) for f in SUITE.values()]
     ours = regrets["default"]
     ratios = {
         f"over the reference `{team}`": ours / [float(known[n, team]["mean_regret"]) for n in SUITE]
         for team in ("central-ucbvi", HALF)
     }
     ratios["over the best central learner"] = ours / np.min([regrets[t] for t in CENTRAL], axis=0)
-    ratios["at ten times the episodes"] = [mean(result) for result in longer] / ours
     for name, values in ratios.items():
         title = f"- {name} (geometric mean {geometric_mean(values):.2f})"
         yield [title, *(f"{value:.2f}" for value in values)]
+
+
+def growth(bench: Bench) -> Rows:
+    yield ["Scenario", "Regret", "At ten times the episodes", "Ratio", "Worst replica"]
+    for name, file in SUITE.items():
+        result = bench.play(file, "default", {"episodes": 10 * bench.episodes})
+        before, after, worst = total_by(result, 0.1), mean(result), result.regret.max()
+        yield [name, f"{before:,.0f}", f"{after:,.0f}", f"{after / before:.2f}", f"{worst:,.0f}"]
 
 
 def families(bench: Bench, problems: Mapping[str, Callable[[], Mdp]]) -> Rows:
@@ -124,7 +126,7 @@ def hardships(bench: Bench) -> Rows:
 
 def general_sum(bench: Bench) -> Rows:
     yield ["Seed", "Stackelberg value", "Leader's regret", "Late", "Follower's regret", "Late"]
-    for seed in range(6):
+    for seed in range(4):
         problem = {"kind": "random-mdp", "states": 5, "horizon": 4, "general_sum": True}
         result = bench.play({"environment": problem | {"seed": seed}}, "default")
         yield [
@@ -138,7 +140,7 @@ def general_sum(bench: Bench) -> Rows:
 
 
 def gym(bench: Bench) -> Rows:
-    teams = ("default", "central-default", "random")
+    teams = ("default", "random")
     yield ["Environment", "Optimal value", *(f"`{team}`" for team in teams)]
     for name, horizon in GYM.items():
         scenario = {"environment": {"kind": "gym", "id": name, "horizon": horizon}}
@@ -148,6 +150,7 @@ def gym(bench: Bench) -> Rows:
 
 TABLES: dict[str, Callable[[Bench], Rows]] = {
     "suite": suite,
+    "growth": growth,
     "tuning": lambda bench: families(bench, TUNING),
     "held-out": lambda bench: families(bench, HELD_OUT),
     "hardships": hardships,
