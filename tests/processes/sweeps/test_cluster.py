@@ -126,5 +126,5 @@ def test_a_scheduler_that_is_absent_or_lost_ends_the_sweep_with_its_cause(tls):
             scheduler.kill()
             errors = sweep.communicate(timeout=120)[1]
     assert sweep.returncode == 1
-    assert "the connection to the scheduler was lost" in errors
-    assert "Traceback" not in errors, errors
+    assert "error: the connection to the scheduler was lost\n" in errors  # Dask may log more.
+    assert "the same command goes on" in errors
