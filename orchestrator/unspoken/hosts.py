@@ -1,6 +1,5 @@
 """Runs across hosts: writes a ticket for each role, and plays the environment's."""
 
-import signal
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -111,7 +110,6 @@ def play_environment(
         outcome.write(folder.outcome_file)
         results.append(Result(scenario, description, outcome))
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with folder.held():
         if folder.outcome_file.exists() and not (earlier := folder.load()).partial:
             return folder.write_up(earlier)  # Only the writing was cut short; the agents have gone.

@@ -1,11 +1,12 @@
 """The `unspoken` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import signal
 import sys
 from typing import Any
 
 import click
 
-from unspoken.cli import listing, roles, running
+from unspoken.cli import auditing, checking, listing, reporting, roles, running, sweeping
 from unspoken_protocol.errors import InputError, RunError
 
 
@@ -13,6 +14,7 @@ class _Commands(click.Group):
     """Exit status: 0 done, 1 the run failed, 2 bad input, 130 interrupted."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Stop as for Ctrl-C.
         try:
             return super().invoke(ctx)
         except (InputError, RunError, KeyboardInterrupt) as error:
@@ -38,6 +40,10 @@ for command in (
     roles.environment,
     roles.leader,
     roles.follower,
+    sweeping.sweep,
+    reporting.report,
+    auditing.audit,
+    checking.check,
     listing.list_,
 ):
     main.add_command(command)
