@@ -133,6 +133,7 @@ CHAINS: dict[str, Table] = {
     "yields: ligand, solvent, base": yields(LIGAND, SOLVENT, BASE),
     "even 5x5x5": table(even(51, (5, 5, 5))),
     "even 3x3x3": table(even(52, (3, 3, 3))),
+    "even 4x4x4, best 0.997": table(even(0, (4, 4, 4), 0, 1)),
     "needle 5x5x5": table(needle((5, 5, 5), 0.6, 0.1, 0.8)),
     "even 3x3x3x3": table(even(53, (3,) * 4)),
     "even 2x2x2x2x2x2": table(even(54, (2,) * 6)),

@@ -18,7 +18,7 @@ from unspoken_protocol.messages import Feedback, View
 OWN_PRIOR, PRIOR_BELOW, SETTLING = 12.0, 24.0, 400.0
 """Plays for each unit of a score's variance; the last two are for each joint action below."""
 LAST_DOUBT, LEADING_DOUBT = 0.25, 3.0
-FADE = 0.25
+FADE = 0.5
 QUOTA = 4.0
 """With objectives that differ, a row can look bad only because the follower is slow to learn it."""
 _HEARD = -1

@@ -43,7 +43,6 @@ an action's weight in a mean over those on offer."""
 
 ALONE, EARLY, LATE = 4 / 3, 0.6, 0.3
 WARM_UP_VARIANCE = 0.1
-NEAR_BEST = 0.05
 _FIRST = 1e30
 """Over its plays, the claim of an action that is short of its quota."""
 
@@ -110,9 +109,8 @@ def choose(
         over = plays * gap * plays * gap
         under = (plays + load(terms[PRIOR], start, 1.0)) * inflation
         if rule.variance == BOUNDED:
-            # The variance of the action's scores, were ones mixed in until their mean is `raised`.
-            raised = best - NEAR_BEST * gap
-            under = under * greater((1.0 - raised) * (raised - spread), 1e-12)
+            # The variance of the action's scores, were ones mixed in until their mean is the best.
+            under = under * greater((1.0 - best) * (best - spread), 1e-12)
         else:
             over = over * spread
         against = over * over / (under * (over + rule.doubt * under))

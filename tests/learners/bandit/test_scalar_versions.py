@@ -143,7 +143,7 @@ def test_kl_ucb_maximises_its_bound(name, noise):
 
 def default_index(below, noise, quota=0):
     variance = SIGMA**2 if noise == "gaussian" else 0.25
-    doubt, fade = (3, 0.25) if below > 1 else (0.25, 0)
+    doubt, fade = (3, 0.5) if below > 1 else (0.25, 0)
 
     @cache
     def moments(scores):
@@ -173,9 +173,8 @@ def default_index(below, noise, quota=0):
         best = max(moments(scores_of(history, other))[0] for other in offered)
         mean, inside, precision = moments(scores_of(history, action))
         if noise != "gaussian":
-            raised = best - 0.05 * (best - mean)
             spread = inside / (1 - mean) if inside else 0
-            precision = 1 / max((1 - raised) * (raised - spread), 1e-12)
+            precision = 1 / max((1 - best) * (best - spread), 1e-12)
         settling, prior = 400 * variance * below, 1 + variance * (12 + 24 * (below - 1))
         inflation = 4 / 3 + (below - 1) * (0.3 + 0.3 * settling / (n + settling))
         evidence = n * (best - mean) ** 2 * precision / inflation * n / (n + prior)
