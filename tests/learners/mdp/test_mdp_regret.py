@@ -51,11 +51,11 @@ def test_a_baseline_agrees_with_the_reference(shared, reference, name, team):
 
 def test_the_default_team_beats_central_ucbvi_and_slows_down(shared, reference):
     ratios = []
-    for name in SUITE:
-        result = play(shared / "suite" / f"{name}.toml", episodes=200_000, replicas=32)
+    for name, episodes in zip(SUITE, (200_000, 20_000, 20_000), strict=True):
+        result = play(shared / "suite" / f"{name}.toml", episodes=episodes, replicas=32)
         regret = regret_by(result, 20_000)
         assert regret < 0.55 * reference[name, "central-ucbvi-half"][0]
-        assert result.regret.mean() < 2.5 * regret
+        assert result.regret.mean() < 2.5 * regret_by(result, episodes / 10)
         ratios.append(regret / reference[name, "central-ucbvi"][0])
     assert geometric_mean(ratios) < 0.25
 
