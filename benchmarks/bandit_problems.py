@@ -1,4 +1,4 @@
-"""Bandits for `bandit_regret.py`. The default's constants were chosen on `TUNING` alone."""
+"""Bandits for `bandit_regret.py`. `HELD_OUT` had no part in choosing the default."""
 
 from typing import Any
 

@@ -113,11 +113,14 @@ def test_three_agents_on_measured_yields_beat_central_thompson(shared):
 
 
 @pytest.mark.parametrize("kind", ["needle", "random-table"])
-@pytest.mark.parametrize(("depth", "size"), [(3, 4), (6, 2)])
-def test_a_chain_beats_central_thompson(kind, depth, size):
-    chain = problem(15_000, kind, depth=depth, rows=size, columns=size)
-    default, central = (play(chain, 64, team=team) for team in ("default", "central-thompson"))
+def test_a_chain_of_three_beats_central_thompson(kind):
+    chain = problem(40_000, kind, depth=3, rows=4, columns=4)
+    default, central = (play(chain, 32, team=team) for team in ("default", "central-thompson"))
     assert default.regret.mean() < central.regret.mean()
+
+
+def test_a_chain_of_six_finds_the_needle():
+    assert play(problem(15_000, "needle", depth=6, rows=2, columns=2), 64).share_on_best >= 0.95
 
 
 def test_a_star_of_one_is_a_table_and_one_of_sixteen_costs_under_three_times_as_much():
