@@ -10,7 +10,7 @@ from unspoken_environment.plan import Plan
 from unspoken_environment.problem import Code, Problem
 from unspoken_protocol.errors import InputError, RunError
 from unspoken_protocol.seeds import derive_key
-from unspoken_protocol.user_code import import_target, unpack_code, users_traceback
+from unspoken_protocol.user_code import load_code, users_traceback
 
 FAILURES = (Exception, SystemExit)
 
@@ -21,9 +21,7 @@ class BadAnswerError(Exception):
 
 def load(code: Code) -> tuple[Any, dict[str, Any]]:
     """Return the function or class, and its keyword arguments."""
-    if code.pickled is not None:
-        return unpack_code(code.pickled)
-    return import_target(code.target, code.source), code.settings
+    return load_code(code.target, code.settings, code.source, code.pickled)
 
 
 @contextmanager
@@ -35,7 +33,7 @@ def starting(name: str, undo: Callable[[], None] = lambda: None) -> Iterator[Non
         undo()
         if isinstance(error, InputError):
             raise
-        raise InputError(f"environment: {name} cannot start:\n{_traceback(error)}") from None
+        raise InputError(f"environment: {name} cannot start:\n{users_traceback(error)}") from None
 
 
 def close_all(things: list[Any], name: str) -> None:
@@ -47,7 +45,7 @@ def close_all(things: list[Any], name: str) -> None:
                     stack.callback(thing.close)
             things.clear()
     except FAILURES as error:
-        raise RunError(f"{name} failed to close:\n{_traceback(error)}") from None
+        raise RunError(f"{name} failed to close:\n{users_traceback(error)}") from None
 
 
 def step_name(problem: Problem, episode: int, stage: int, replica: int) -> str:
@@ -57,7 +55,7 @@ def step_name(problem: Problem, episode: int, stage: int, replica: int) -> str:
 def failure(error: BaseException, name: str, step: str) -> RunError:
     if isinstance(error, BadAnswerError):
         return RunError(f"at {step}, {name} returned {error}")
-    return RunError(f"at {step}, {name} failed:\n{_traceback(error)}")
+    return RunError(f"at {step}, {name} failed:\n{users_traceback(error)}")
 
 
 def checked_reward(problem: Problem, answer: Any) -> float:
@@ -86,10 +84,3 @@ def score(problem: Problem, reward: float) -> float:
 def seed_of(plan: Plan, episode: int, stage: int, replica: int) -> int:
     """A seed for one step, so that no generator inside the user's code has to be saved."""
     return int(derive_key(plan.key, f"code/{replica}/{episode}/{stage}")[:15], 16)
-
-
-def _traceback(error: BaseException) -> str:
-    frames = error.__traceback__
-    while frames and frames.tb_frame.f_globals.get("__name__") in (__name__, "contextlib"):
-        frames = frames.tb_next
-    return users_traceback(error.with_traceback(frames))

@@ -14,7 +14,7 @@ from unspoken_learning.guest import require_contract, saves_itself, seat_guest
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.messages import Feedback, View
 from unspoken_protocol.tickets import LearnerChoice
-from unspoken_protocol.user_code import import_target, unpack_code
+from unspoken_protocol.user_code import load_code
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Maker:
 
     make: Callable[[Briefing], BatchLearner]
     saves_itself: bool
+    built_in: bool = False
 
 
 def load_learner(choice: LearnerChoice, catalogue: Catalogue, briefing: Briefing) -> Maker:
@@ -30,7 +31,7 @@ def load_learner(choice: LearnerChoice, catalogue: Catalogue, briefing: Briefing
         make = partial(pkgutil.resolve_name(built_in.target), **built_in.settle(choice.settings))
         spare = replace(briefing, replicas=1)
         rehearse(make(spare), spare)  # So that no step of the run waits for numba.
-        return Maker(make, saves_itself=True)
+        return Maker(make, saves_itself=True, built_in=True)
     learner, settings = load_guest(choice)
     require_contract(learner, settings)
     return Maker(partial(seat_guest, learner, settings), saves_itself(learner))
@@ -38,9 +39,7 @@ def load_learner(choice: LearnerChoice, catalogue: Catalogue, briefing: Briefing
 
 def load_guest(choice: LearnerChoice) -> tuple[Any, dict[str, Any]]:
     """Run a user's code, and return what it calls its learner, with the settings for that."""
-    if choice.pickled is not None:
-        return unpack_code(choice.pickled)
-    return import_target(choice.algorithm, choice.source), choice.settings
+    return load_code(choice.algorithm, choice.settings, choice.source, choice.pickled)
 
 
 def rehearse(learner: BatchLearner, briefing: Briefing) -> None:

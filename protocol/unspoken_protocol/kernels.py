@@ -14,7 +14,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
-from numba.extending import is_jitted
 from platformdirs import user_cache_dir
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -51,14 +50,14 @@ class _QuickCache(FunctionCache):
 
 
 def _fingerprint(function: Callable[..., Any]) -> str:
-    """Hash a function's file with those of the compiled functions that the file imports.
+    """Hash a function's file with the files of compiled code that it imports from.
 
     numba notices edits to a kernel's own file only, and would go on running an old callee.
     """
     module = function.__module__
     if module not in _fingerprints:
-        callees = {f.py_func.__module__ for f in function.__globals__.values() if is_jitted(f)}
-        inherited = "".join(_fingerprints.get(callee, "") for callee in sorted(callees))
+        homes = {getattr(value, "__module__", None) for value in function.__globals__.values()}
+        inherited = "".join(sorted(mark for home, mark in _fingerprints.items() if home in homes))
         source = Path(inspect.getfile(function)).read_bytes()
         _fingerprints[module] = hashlib.sha256(source + inherited.encode()).hexdigest()[:16]
     return _fingerprints[module]

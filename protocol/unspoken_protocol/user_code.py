@@ -22,9 +22,16 @@ from weakref import WeakValueDictionary
 from unspoken_protocol.errors import InputError
 
 _OURS = re.compile(r"unspoken(_(protocol|learning|leader|follower|environment))?(\.|$)")
-_LOADERS = re.compile(r"(importlib|_frozen_importlib\w*|cloudpickle)(\.|$)")
+_LOADERS = re.compile(r"(importlib|_frozen_importlib\w*|cloudpickle|contextlib)(\.|$)")
 _importing: ContextVar[bool] = ContextVar("importing", default=False)
 _packed_here: WeakValueDictionary[str, Any] = WeakValueDictionary()
+
+
+def load_code(
+    target: str, settings: dict[str, Any], source: str | None, pickled: bytes | None
+) -> tuple[Any, dict[str, Any]]:
+    """Run a user's code, and return its function or class with the keyword arguments for that."""
+    return (import_target(target, source), settings) if pickled is None else _unpack_code(pickled)
 
 
 def import_target(target: str, source: str | None) -> Any:
@@ -67,7 +74,7 @@ def pack_code(code: Any, settings: dict[str, Any]) -> bytes:
     return pickle.dumps((token, packed, cells, _pickled(settings, cells)))
 
 
-def unpack_code(data: bytes) -> tuple[Any, dict[str, Any]]:
+def _unpack_code(data: bytes) -> tuple[Any, dict[str, Any]]:
     """Return the code and its settings. The process that packed it gets the very same object."""
     token, packed, cells, settings = pickle.loads(data)
     if token in _packed_here:
