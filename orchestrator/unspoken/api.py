@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from unspoken.casting import Cast, cast
 from unspoken.description import Description, adopt_arrays, describe, installed_versions, storable
-from unspoken.folder import Folder, new_folder
+from unspoken.folder import Folder, at_home, new_folder
 from unspoken.launching import play
 from unspoken.memory import require_memory
 from unspoken.progress import Progress
@@ -68,7 +68,7 @@ def run(
 
 def resume(folder: Place, *, progress: bool = False) -> Result:
     """Finish an interrupted run from its last checkpoint, with the result it would have had."""
-    place = Folder(Path(folder))
+    place = Folder(at_home(folder))
     description = place.description()
     if not description.partial:
         return place.load()
@@ -90,7 +90,7 @@ def resume(folder: Place, *, progress: bool = False) -> Result:
 
 def load(folder: Place) -> Result:
     """Reopen the results in a run's folder, whole or partial."""
-    return Folder(Path(folder)).load()
+    return Folder(at_home(folder)).load()
 
 
 class _Watcher(Progress):
@@ -122,6 +122,8 @@ def _finish(
             error.add_note(f"the results so far are in {folder.path}")
         if description.resumable and not isinstance(error, InputError):
             error.add_note(f"to go on: unspoken resume {shlex.quote(str(folder.path))}")
+            if isinstance(error, RunError) and any(n.endswith(".py") for n in description.inputs):
+                error.add_note("if you change your code, start a new run in a new folder instead")
         raise
 
 

@@ -37,14 +37,19 @@ from unspoken_protocol.files import write_text
 RUNS = Path("runs")
 
 
+def at_home(place: str | os.PathLike[str]) -> Path:
+    """Expand a leading `~`, which no shell has done for a caller in Python."""
+    return Path(os.path.expanduser(place))  # noqa: PTH111 - unlike Path's, it never raises.
+
+
 def new_folder(out: str | os.PathLike[str] | None, name: str) -> Path:
     """Make `out`, which must be empty, or else a folder under `runs/` that no other run has."""
     try:
         if out is not None:
-            Path(out).mkdir(parents=True, exist_ok=True)
-            if any(Path(out).iterdir()):
+            (path := at_home(out)).mkdir(parents=True, exist_ok=True)
+            if any(path.iterdir()):
                 raise InputError(f"{out} is not empty; name a new folder, so that nothing is lost")
-            return Path(out)
+            return path
         stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{name[:100]}"
         for attempt in count(1):
             with suppress(FileExistsError):
@@ -115,7 +120,7 @@ class Folder:
     def description(self) -> Description:
         file = self.path / "run.json"
         if not self.begun:
-            raise InputError(f"{self.path} is not a run's folder: it has no run.json")
+            raise InputError(f"{self.path} is not a run's folder: it has no run.json{self._hint()}")
         try:
             content = file.read_bytes()
             written = msgspec.json.decode(content, type=_Formatted).format
@@ -148,6 +153,12 @@ class Folder:
         if not result.partial:
             self._drop_checkpoints()
         return result
+
+    def _hint(self) -> str:
+        if (self.path / "sweep.json").exists():
+            return "; it is a sweep's, which its `unspoken sweep` command finishes when repeated"
+        inner = min(self.path.glob("*/run.json"), default=None)
+        return f"; name one of the runs in it, such as {inner.parent}" if inner else ""
 
     def _describe(self, description: Description) -> None:
         write_text(

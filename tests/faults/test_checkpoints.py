@@ -150,3 +150,10 @@ def test_a_journal_goes_on_after_a_line_that_a_crash_cut_short():
     assert journal.read() == [[1], [2]]
     journal.append([4])
     assert journal.read() == [[1], [2], [4]]
+
+
+def test_a_folder_in_the_home_is_found_and_the_one_above_it_points_to_it(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert unspoken.run("needle", out="~/all/one", **KEYS).folder == tmp_path / "all/one"
+    with pytest.raises(unspoken.InputError, match=r"runs in it, such as .*all/one"):
+        unspoken.resume("~/all")
