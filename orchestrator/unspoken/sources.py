@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 import charset_normalizer
 import numpy as np
+import tomli_w
 
 from unspoken.checking import suggestion
 from unspoken.problems.builtin import SCENARIOS
@@ -27,6 +28,14 @@ DEEPEST = 40
 ARRAYS = "problem.npz"
 COARSEST_CLOCK = 2.0
 """Seconds: the step in which a file system may keep its times."""
+_SHEET_KEYS = (
+    'kind = "samples"    # a measurement a row; for a table of means, "table" and no more\n'
+    'actions = ["LEADER\'S COLUMN", "FOLLOWER\'S COLUMN"]\nreward = "COLUMN"'
+)
+_KEYS_FOR_DATA = {
+    **dict.fromkeys([".csv", ".tsv", ".xlsx"], _SHEET_KEYS),
+    ".npz": 'kind = "mdp"\nhorizon = 10',
+}
 
 
 @dataclass(frozen=True)
@@ -75,13 +84,22 @@ class Source:
 def open_source(given: Given) -> Source:
     if isinstance(given, Mapping):
         return Source("scenario", _anchored(given, Path.cwd()), "the scenario")
-    path = Path(given)
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(
+            f"a scenario is a file, a built-in name or a dict, not a {type(given).__name__}; "
+            'give a table as {"episodes": 1000, "environment": {"kind": "table", "means": TABLE}}'
+        )
+    path = Path(os.path.expanduser(given))  # noqa: PTH111 - never raises.
     if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for an overlong name.
         name = str(given)
         if name in SCENARIOS:
             return Source(name, _anchored(SCENARIOS[name].scenario, Path.cwd()), name)
-        hint = "" if path.suffix or len(path.parts) > 1 else suggestion(name, SCENARIOS)
-        raise InputError(f"{name}: no such scenario file or built-in scenario{hint}")
+        raise InputError(f"{name}: no such scenario file or built-in scenario{_instead_of(path)}")
+    if keys := _KEYS_FOR_DATA.get(path.suffix.lower()):
+        raise InputError(
+            f"{path} is data, not a scenario. Name it in a .toml file like this, and run that:\n"
+            f"episodes = 1000\n[environment]\n{tomli_w.dumps({'file': str(path)})}{keys}"
+        )
     if path.stat().st_size > LARGEST_SCENARIO:
         raise InputError(
             f"{path} is over 32 MiB, the limit for a scenario; put its table in a file"
@@ -135,6 +153,15 @@ def repoint(section: Table, key: str, path: Path) -> None:
     section[key] = str(path) if key == "file" else f"{path}:{section[key].rpartition(':')[2]}"
 
 
+def _instead_of(missing: Path) -> str:
+    """The end of a message: the scenario that may have been meant."""
+    for near in (f"{missing}.toml", missing / "scenario.toml"):
+        if os.path.isfile(near):  # noqa: PTH113 - as above.
+            return f"; did you mean {near}?"
+    bare = not missing.suffix and len(missing.parts) == 1
+    return suggestion(missing.name, SCENARIOS) if bare else ""
+
+
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
@@ -149,7 +176,7 @@ def _anchored(given: Mapping[str, Any], base: Path) -> Table:
     """Copy a table into plain values, with its paths made absolute."""
     table: Table = _plain(given, 0)
     for name, value in table.items():
-        if SEAT.fullmatch(name) and isinstance(value, str | type):
+        if SEAT.fullmatch(name) and not isinstance(value, dict | list):
             table[name] = {"algorithm": value}
     for section, key, path in file_places(table):
         if "\0" in str(path):

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import functools
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,15 @@ import click
 
 from unspoken_protocol.errors import InputError
 
-PATH = click.Path(path_type=Path, readable=False)
+
+class _Path(click.Path):
+    """Expands `~`, which a shell leaves alone in `--out=~/results`."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(os.path.expanduser(value), param, ctx)  # noqa: PTH111 - never raises.
+
+
+PATH = _Path(path_type=Path, readable=False)
 
 as_json = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON object, and no more."

@@ -5,13 +5,15 @@ import sys
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from unspoken.cli import options
 from unspoken.cli.printing import print_result, stdout_reserved
 from unspoken_protocol.errors import InputError, RunError
+
+Ticket = TypeVar("Ticket")
 
 ticket_file = click.argument("ticket_file", metavar="TICKET", type=options.PATH)
 state = click.option("--state", type=options.PATH, help="Folder for this role's checkpoints.")
@@ -61,9 +63,8 @@ def environment(
     """Be the environment of a run across hosts, and write its results."""
     from unspoken.hosts import play_environment
     from unspoken_environment.plan import EnvironmentTicket
-    from unspoken_protocol.tickets import read_ticket
 
-    ticket = read_ticket(ticket_file, EnvironmentTicket)
+    ticket = _read(ticket_file, EnvironmentTicket, "environment")
     ticket = replace(
         ticket, record=record or ticket.record, patience_s=patience or ticket.patience_s
     )
@@ -95,9 +96,9 @@ def take_seat(role: str, ticket_file: Path, state: Path | None, patience: float 
 
     from unspoken_learning.serving import serve
     from unspoken_protocol.checkpoints import Checkpoints
-    from unspoken_protocol.tickets import AgentTicket, read_ticket
+    from unspoken_protocol.tickets import AgentTicket
 
-    ticket = read_ticket(ticket_file, AgentTicket)
+    ticket = _read(ticket_file, AgentTicket, role)
     seat = ticket.briefing.seat
     if (seat == "leader") != (role == "leader"):
         raise InputError(f"{ticket_file} is the {seat}'s ticket, not a {role}'s")
@@ -115,3 +116,14 @@ def take_seat(role: str, ticket_file: Path, state: Path | None, patience: float 
         with suppress(OSError):  # Another seat on this host may still be using it.
             folder.rmdir()
     say("the run is complete")
+
+
+def _read(file: Path, kind: type[Ticket], role: str) -> Ticket:
+    from unspoken_protocol.tickets import read_ticket
+
+    try:
+        return read_ticket(file, kind)
+    except InputError as error:
+        if not file.name.startswith(role):
+            error.add_note(f"this command takes the {role}.ticket that `unspoken tickets` writes")
+        raise

@@ -39,7 +39,7 @@ def ship(given: Any, settings: dict[str, Any], key: str, place: str) -> Code:
         except Exception as error:  # Pickling runs the objects' own code.
             raise InputError(f"{place}: a setting cannot be copied ({error})") from None
     file, _, name = given.rpartition(":") if isinstance(given, str) else ("", "", "")
-    if not (file and name.replace(".", "_").isidentifier()):
+    if not file or file.endswith(":") or not name.replace(".", "_").isidentifier():
         raise InputError(f'{key}: must be like "mine.py:name" or "module:name", not {shown(given)}')
     require_plain(settings, place)
     if not file.endswith(".py"):

@@ -101,8 +101,8 @@ def test_the_wrong_roles_ticket_or_a_damaged_one_exits_2():
     for role, ticket, words in [
         ("leader", dealt["follower"], "is the follower's ticket"),
         ("follower", dealt["leader"], "is the leader's ticket"),
-        ("leader", dealt["environment"], "not a usable ticket for this role"),
-        ("environment", dealt["leader"], "not a usable ticket for this role"),
+        ("leader", dealt["environment"], "takes the leader.ticket"),
+        ("environment", dealt["leader"], "takes the environment.ticket"),
         ("leader", "torn.ticket", "not a usable ticket"),
         ("leader", "nowhere.ticket", "cannot read the ticket"),
         ("leader", edited(dealt["leader"], briefing=briefing | {"actions": 3}), "was changed"),

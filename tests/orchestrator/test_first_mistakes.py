@@ -1,0 +1,57 @@
+"""What a newcomer types before reading the manual gets an answer that leads on."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import unspoken
+from unspoken.casting import cast
+from unspoken.cli.options import PATH
+from unspoken.sources import open_source
+
+
+def refusal(scenario, **keys):
+    with pytest.raises(unspoken.InputError) as caught:
+        unspoken.run(scenario, in_process=True, **keys)
+    return str(caught.value)
+
+
+def test_data_in_place_of_a_scenario_gets_a_scenario_that_runs_once_its_columns_are_named():
+    Path('my "best".CSV').write_text("a;b;y\nx;u;1,5\nx;v;2,5\n")
+    headline, scenario = refusal('my "best".CSV').split("\n", 1)
+    assert "is data, not a scenario" in headline
+    for blank, column in {"LEADER'S COLUMN": "a", "FOLLOWER'S COLUMN": "b", "COLUMN": "y"}.items():
+        scenario = scenario.replace(blank, column)
+    Path("s.toml").write_text(scenario)
+    assert len(cast(open_source("s.toml")).plan.seats) == 2
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("mine", "mine.toml"), ("out", "out/scenario.toml")])
+def test_a_missing_suffix_or_a_results_folder_leads_to_the_scenario(typed, meant):
+    Path(meant).parent.mkdir(exist_ok=True)
+    Path(meant).touch()
+    assert refusal(typed).endswith(f"did you mean {meant}?")
+
+
+def test_a_bare_array_is_shown_where_it_belongs():
+    assert '"means": TABLE' in refusal(np.eye(2))
+
+
+def test_an_instance_in_place_of_a_class_is_called_that():
+    assert "must be a name or a class" in refusal("needle", follower=object())
+
+
+def test_a_class_named_as_pytest_would_is_shown_the_form():
+    assert 'must be like "mine.py:name"' in refusal("needle", follower="mine.py::Mine")
+
+
+def test_a_tilde_that_no_shell_expanded_means_home(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "mine.toml").write_text("episodes = 5")
+    assert open_source("~/mine.toml").table == {"episodes": 5}
+    assert PATH("~/results") == tmp_path / "results"
+
+
+def test_tab_completion_offers_the_api():
+    assert {"run", "load", "sweep"} <= set(dir(unspoken))
