@@ -17,7 +17,7 @@ from unspoken_protocol.arrays import Ints
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.messages import View
 
-OPTIMISM = Optimism(variance=0.2, score=1.0, transition=0.025)
+OPTIMISM = Optimism(variance=0.5, score=1.0, transition=0.025)
 """For each action below."""
 BY_STAGE = 0.1
 FORCED = 2.0

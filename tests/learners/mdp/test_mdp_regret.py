@@ -27,7 +27,7 @@ def reference(shared):
 
 
 def play(scenario, settings=None, **keys):
-    return unspoken.run(scenario, settings, in_process=True, seed=2, **keys)
+    return unspoken.run(scenario, settings, in_process=True, seed=1, **keys)
 
 
 def regret_by(result, episodes):

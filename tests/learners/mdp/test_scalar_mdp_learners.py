@@ -167,7 +167,7 @@ def default_follower(briefing):
 
 
 def default_leader(briefing, below=3):
-    constants = below * np.array([0.2, 1.0, 0.025])
+    constants = below * np.array([0.5, 1.0, 0.025])
     if briefing.stationary and briefing.shared_objective:
         return Default(briefing, [(constants, True), (constants / 10, False)])
     return Default(briefing, [(constants, False)])
