@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import time
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -19,6 +20,7 @@ from unspoken.problems.builtin import SCENARIOS
 from unspoken.problems.files.access import reading
 from unspoken.problems.files.sheets import ENCODINGS
 from unspoken.scenario import SEAT, Table
+from unspoken.text import clipped
 from unspoken_protocol.errors import InputError
 from unspoken_protocol.files import write_arrays
 
@@ -28,6 +30,10 @@ DEEPEST = 40
 ARRAYS = "problem.npz"
 COARSEST_CLOCK = 2.0
 """Seconds: the step in which a file system may keep its times."""
+_TOML_RULES = (
+    "in TOML, text stands in \"straight quotes\", a path with backslashes in 'single ones', "
+    "true and false are in lower case, and a decimal mark is a point"
+)
 _SHEET_KEYS = (
     'kind = "samples"    # a measurement a row; for a table of means, "table" and no more\n'
     'actions = ["LEADER\'S COLUMN", "FOLLOWER\'S COLUMN"]\nreward = "COLUMN"'
@@ -108,7 +114,7 @@ def open_source(given: Given) -> Source:
         text = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=10.0).best()
         if text is None:
             raise ValueError("it is not text")
-        table = tomllib.loads(str(text))
+        table = _parsed(str(text), path)
     base = path.absolute().parent
     try:
         return Source(path.stem, _anchored(table, base), str(path), base)
@@ -128,10 +134,12 @@ def file_digest(path: Path) -> str:
 
 
 def parse_value(text: str) -> Any:
-    """Read a TOML value, or else take a bare word as text."""
+    """Read a TOML value, or else take a bare word, alone or in a list, as text."""
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):
+        if words := re.fullmatch(r"\s*\[([^][]+)\]\s*", text):  # A shell took the quotes.
+            return [parse_value(word) for word in words[1].split(",")]
         return text.strip()
 
 
@@ -151,6 +159,17 @@ def file_places(table: Table) -> Iterator[tuple[Table, str, Path]]:
 def repoint(section: Table, key: str, path: Path) -> None:
     """Make one of `file_places` name another file."""
     section[key] = str(path) if key == "file" else f"{path}:{section[key].rpartition(':')[2]}"
+
+
+def _parsed(text: str, path: Path) -> Table:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        message = f"{path.name}: cannot be read as a scenario in TOML: {clipped(str(error), 200)}"
+        if at := re.search(r"\(at line (\d+), column \d+\)$", str(error)):
+            line = text.split("\n")[int(at[1]) - 1]
+            message += f"\n    {clipped(line.strip(), 100)}\n{_TOML_RULES}"
+        raise InputError(message) from None
 
 
 def _instead_of(missing: Path) -> str:

@@ -8,7 +8,7 @@ import pytest
 import unspoken
 from unspoken.casting import cast
 from unspoken.cli.options import PATH
-from unspoken.sources import open_source
+from unspoken.sources import open_source, parse_value
 
 
 def refusal(scenario, **keys):
@@ -55,3 +55,30 @@ def test_a_tilde_that_no_shell_expanded_means_home(monkeypatch, tmp_path):
 
 def test_tab_completion_offers_the_api():
     assert {"run", "load", "sweep"} <= set(dir(unspoken))
+
+
+def scenario_ending_with(line):
+    Path("s.toml").write_text(f'episodes = 5\r\n[environment]\r\nkind = "table"\r\n{line}\r\n')
+    return "s.toml"
+
+
+@pytest.mark.parametrize("line", ["minimise = True", r'file = "C:\Users\me.csv"', "file = me.csv"])
+def test_a_line_that_is_not_toml_is_shown_with_the_rules(line):
+    _, shown, rules = refusal(scenario_ending_with(line)).splitlines()
+    assert shown.strip() == line
+    assert rules.startswith("in TOML")
+
+
+@pytest.mark.parametrize("line", ["seed = 3", "replicas = 3", 'team = "paper"'])
+def test_a_top_level_key_added_at_the_end_is_sent_to_the_top(line):
+    assert "belongs at the top" in refusal(scenario_ending_with(line))
+
+
+def test_a_list_may_have_lost_its_quotes_to_the_shell():
+    assert parse_value("[ligand, träger]") == ["ligand", "träger"]
+
+
+def test_a_percentage_is_told_to_lose_its_sign():
+    Path("y.csv").write_text("a;b;y\nx;u;45%\nx;v;50%\n")
+    environment = {"kind": "samples", "file": "y.csv", "actions": ["a", "b"], "reward": "y"}
+    assert "without its % signs" in refusal({"episodes": 5, "environment": environment})

@@ -51,4 +51,7 @@ def build_problem(table: Mapping[str, Any]) -> Problem:
     for key, reason in KINDS[kind].unsupported.items():
         if key in table:
             raise InputError(f"environment.{key}: {reason}")
+    for key in ("replicas", "seed", "team"):  # TOML gives a file's last lines to its last table.
+        if key in table and key not in KINDS[kind].model_fields:
+            raise InputError(f"environment.{key}: belongs at the top, above [environment]")
     return check(KINDS[kind], table, "environment").build()

@@ -33,7 +33,7 @@ class Sitting:
         self._missing = [job for job in jobs if job not in self._results]
         self._title = plain(f"sweep of {jobs[0].source.name}")
         episodes = sum(job.episodes * store.lacking(job) for job in self._missing)
-        self._bar = Bar(self._title, episodes, "episodes", progress)
+        self._bar = Bar(self._title, episodes, "replica-episodes", progress)
         self.begun = False
         """Whether the folder has been changed."""
 

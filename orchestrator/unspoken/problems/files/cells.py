@@ -84,6 +84,8 @@ def read_numbers(
     }
     mark = max(misfit, key=misfit.__getitem__)
     if (index := misfit[mark]) < len(texts):
+        if texts[index].endswith("%"):
+            raise refusal(index, "is not a number; save the column without its % signs")
         if not _is_number(texts[index]):
             hint = "; if it is several cells, set environment.delimiter"
             raise refusal(index, "is not a number" + hint * any(c in texts[index] for c in ";\t|"))
