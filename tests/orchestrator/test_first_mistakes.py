@@ -8,6 +8,7 @@ import pytest
 import unspoken
 from unspoken.casting import cast
 from unspoken.cli.options import PATH
+from unspoken.cli.running import run
 from unspoken.sources import open_source, parse_value
 
 
@@ -82,3 +83,11 @@ def test_a_percentage_is_told_to_lose_its_sign():
     Path("y.csv").write_text("a;b;y\nx;u;45%\nx;v;50%\n")
     environment = {"kind": "samples", "file": "y.csv", "actions": ["a", "b"], "reward": "y"}
     assert "without its % signs" in refusal({"episodes": 5, "environment": environment})
+
+
+def test_a_demo_whose_learner_will_not_load_leaves_its_folder_free():
+    Path("mine.py").touch()
+    arguments = ["--set", "follower=mine.py:Nope", "--in-process", "--out", "out"]
+    with pytest.raises(unspoken.InputError, match="has no `Nope`"):
+        run.main(arguments, standalone_mode=False)
+    assert not any(Path("out").iterdir())

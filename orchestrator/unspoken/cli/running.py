@@ -1,5 +1,6 @@
 """`unspoken run` and `unspoken resume`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -59,9 +60,13 @@ def _demo(settings: dict[str, Any], out: Path | None, how: dict[str, Any]) -> No
         cast(open_source(DEMO).overridden({**settings, "team": team}))
     folder, results = new_folder(out, "demo"), []
     for team in DEMO_TEAMS:
-        result = api.run(
-            DEMO, settings, team=team, out=folder / team, report=False, progress=True, **how
-        )
+        try:
+            result = api.run(
+                DEMO, settings, team=team, out=folder / team, report=False, progress=True, **how
+            )
+        finally:
+            with suppress(OSError):  # Left empty, it would bar the corrected command from `out`.
+                (folder / team).rmdir()
         print_result(replace(result, folder=None), as_json=False)
         results.append(result)
 
