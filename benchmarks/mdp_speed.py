@@ -9,8 +9,8 @@ from claim_studies.findings import markdown
 from claim_studies.key_property import OpenAgent
 from claim_studies.trials import scenario
 from unspoken.casting import cast
+from unspoken.homes import catalogue_of
 from unspoken.sources import open_source
-from unspoken.teams import catalogue_of
 from unspoken_environment.agents import InProcess
 from unspoken_environment.game import Game
 from unspoken_environment.world import Setup
@@ -42,7 +42,7 @@ def measure(problem: dict[str, Any], episodes: int, replicas: int, team: str) ->
     ready = cast(open_source(scenario(problem, episodes, replicas, team=team)))
     tickets = [ready.agent_ticket("timed", seat, "") for seat in range(len(ready.learners))]
     seated = [TimedAgent(ticket) for ticket in tickets]
-    game, agents = Game(Setup(ready.plan, None), side_by_side=False), InProcess(seated)
+    game, agents = Game(Setup(ready.plan, None), linked=False), InProcess(seated)
     for episode in range(episodes):
         game.play(episode, agents)
     steps = episodes * problem["horizon"] * replicas

@@ -12,9 +12,9 @@ import numpy as np
 from claim_studies.findings import Finding, markdown, panels
 from claim_studies.trials import Effort, scenario
 from unspoken.casting import cast
+from unspoken.homes import catalogue_of
 from unspoken.scenario import Table
 from unspoken.sources import open_source
-from unspoken.teams import catalogue_of
 from unspoken_environment.agents import InProcess
 from unspoken_environment.game import Game
 from unspoken_environment.world import Setup
@@ -51,7 +51,7 @@ class OpenAgent:
 class WatchedRun:
     def __init__(self, table: Table) -> None:
         ready = cast(open_source(table))
-        self.game = Game(Setup(ready.plan, None), side_by_side=False)
+        self.game = Game(Setup(ready.plan, None), linked=False)
         self._episodes = ready.plan.episodes
         self._agents = [OpenAgent(ready.agent_ticket("watched", seat, "")) for seat in (0, 1)]
 

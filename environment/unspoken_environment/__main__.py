@@ -11,7 +11,7 @@ from pathlib import Path
 
 from unspoken_environment.hosting import host
 from unspoken_environment.plan import EnvironmentTicket
-from unspoken_protocol.child import Supervisor
+from unspoken_protocol.child import Parent
 
 
 def play(ticket: EnvironmentTicket) -> None:
@@ -29,5 +29,5 @@ def play(ticket: EnvironmentTicket) -> None:
     sys.exit(128 + signal.SIGTERM)
 
 
-supervisor = Supervisor()
+supervisor = Parent()
 supervisor.serve(EnvironmentTicket, play)

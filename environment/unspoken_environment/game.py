@@ -16,8 +16,8 @@ They then learn while the leader acts, which saves more than the message costs."
 
 
 class Game(Stateful):
-    def __init__(self, setup: Setup, side_by_side: bool) -> None:
-        """`side_by_side` says that the agents can work at the same time."""
+    def __init__(self, setup: Setup, linked: bool) -> None:
+        """`linked` says that the agents are other processes, which can work at the same time."""
         plan, seats = setup.plan, setup.plan.seats
         self.world = open_world(setup)
         self.desks: list[Desk] = []
@@ -31,7 +31,7 @@ class Game(Stateful):
         places = list(enumerate(self.desks))
         self._turns = [list(turn) for _, turn in groupby(places, lambda p: len(seats[p[0]].sees))]
         worth_it = plan.replicas >= WORTH_A_MESSAGE or not plan.problem.is_bandit
-        self._told_early = places[1:] if side_by_side and worth_it else []
+        self._told_early = places[1:] if linked and worth_it else []
 
     def play(self, episode: int, agents: Agents) -> None:
         """Play one episode of every replica."""

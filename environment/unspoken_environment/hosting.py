@@ -1,15 +1,15 @@
 """Hosts a run for agents that dial in."""
 
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 
 from unspoken_environment.outcome import Outcome
 from unspoken_environment.plan import EnvironmentTicket
 from unspoken_environment.run import Run, Watcher
 from unspoken_environment.switchboard import Switchboard
-from unspoken_protocol.errors import RunError
 from unspoken_protocol.links import Listener
+from unspoken_protocol.placement import placed
 
 LARGEST_FRAME = 2**26
 """Beyond this, and the seat's own actions, ZeroMQ drops the connection without reading on."""
@@ -27,13 +27,13 @@ def host(
     with closing(Listener(ticket.endpoints, largest, first_apart=ticking)) as listener:
         run = Run(ticket, folder, record, watcher, linked=True)
         switchboard = Switchboard(ticket, listener, run.game.tally, watcher.say, run.meet, run.life)
+        cores: AbstractContextManager[None] = nullcontext()
+        if not (ticket.plan.problem.source or ticket.plan.paced):
+            cores = placed(ticket.run, False, lambda: run.game.desks[0].number)
         complete = False
         try:
-            with run.kept_by(keep):
+            with run.kept_by(keep), cores:
                 run.play(switchboard)
             complete = True
         finally:
             switchboard.end(complete)
-            if run.recording:  # So that a run which failed can be audited as far as it went.
-                with suppress(RunError):
-                    run.recording.flush()

@@ -115,6 +115,8 @@ class Run(Stateful):
             except BaseException:
                 with suppress(RunError):  # On a full disk, the first error is the one to tell.
                     keep(self.outcome())
+                    if self.recording:  # So that it can be audited as far as it went.
+                        self.recording.flush()
                 raise
             keep(self.outcome())
 

@@ -11,12 +11,13 @@ from typing import NoReturn
 
 from unspoken_learning.agent import Agent
 from unspoken_learning.catalogue import Catalogue
-from unspoken_protocol.child import Supervisor
+from unspoken_protocol.child import Parent
 from unspoken_protocol.codec import Codec
 from unspoken_protocol.errors import InputError, LearnerError, ProtocolError, RunError
 from unspoken_protocol.inbox import Inbox
 from unspoken_protocol.links import Dialler
 from unspoken_protocol.messages import End, Failure, Refusal
+from unspoken_protocol.placement import placed
 from unspoken_protocol.tickets import AgentTicket
 
 _LAST_WORDS = (End, Refusal)
@@ -36,7 +37,7 @@ def serve(
     with closing(Dialler(ticket.address, ticket.keys, ticket.patience_s, say)) as link:
         codec = Codec(ticket.briefing)
         try:
-            last = _converse(link, codec, Agent(ticket, catalogue, folder, warn))
+            last = _converse(ticket, link, codec, Agent(ticket, catalogue, folder, warn))
         except (RunError, InputError) as error:
             link.send(codec.encode(Failure(str(error)[-20_000:], isinstance(error, LearnerError))))
             _see_off(link)
@@ -46,8 +47,15 @@ def serve(
     return last.complete
 
 
-def _converse(link: Dialler, codec: Codec, agent: Agent) -> End | Refusal:
+def _converse(ticket: AgentTicket, link: Dialler, codec: Codec, agent: Agent) -> End | Refusal:
     inbox = Inbox(agent.apply, secrets.token_hex(8))
+    if not agent.built_in:
+        return _answer(link, codec, inbox)
+    with placed(ticket.run, bool(ticket.briefing.above), lambda: inbox.applied):
+        return _answer(link, codec, inbox)
+
+
+def _answer(link: Dialler, codec: Codec, inbox: Inbox) -> End | Refusal:
     frame: bytes | None = b""
     while True:
         # With nobody there, Hellos after the first would only pile up in the socket.
@@ -77,11 +85,11 @@ def serve_supervised(catalogue: Catalogue) -> NoReturn:
 
     The supervisor alone hears of a failure, and it alone decides when to stop waiting.
     """
-    supervisor = Supervisor()
+    supervisor = Parent()
 
     def play(ticket: AgentTicket) -> None:
         with closing(Dialler(ticket.address, ticket.keys, math.inf, lambda _: None)) as link:
-            agent = Agent(ticket, catalogue, Path(sys.argv[1]), supervisor.say)
-            _converse(link, Codec(ticket.briefing), agent)
+            agent = Agent(ticket, catalogue, Path(sys.argv[1]).resolve(), supervisor.say)
+            _converse(ticket, link, Codec(ticket.briefing), agent)
 
     supervisor.serve(AgentTicket, play)

@@ -117,10 +117,11 @@ def _finish(
         if isinstance(error, InputError) and watcher.fresh:  # Such as a learner that will not load.
             folder.undo_begin()
             raise
+        unfinished = True
         with suppress(InputError, RunError):  # There may be no results yet, or no room for them.
-            folder.write_up(folder.load(), report)
+            unfinished = folder.write_up(folder.load(), report).partial
             error.add_note(f"the results so far are in {folder.path}")
-        if description.resumable and not isinstance(error, InputError):
+        if unfinished and description.resumable and not isinstance(error, InputError):
             error.add_note(f"to go on: unspoken resume {shlex.quote(str(folder.path))}")
             if isinstance(error, RunError) and any(n.endswith(".py") for n in description.inputs):
                 error.add_note("if you change your code, start a new run in a new folder instead")

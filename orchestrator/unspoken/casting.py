@@ -9,7 +9,7 @@ import numpy as np
 
 from unspoken.checking import shown, suggestion
 from unspoken.problems import build_problem
-from unspoken.scenario import SEAT, Network, Scenario, Table, check_scenario, for_seat
+from unspoken.scenario import SEAT, Network, Scenario, Table, check_scenario, for_seat, names_of
 from unspoken.seating import lay_out
 from unspoken.sources import Source
 from unspoken.teams import SHARED_SEED, choose_learner, find_team
@@ -119,8 +119,7 @@ def _faults(scenario: Scenario, seat: Seat) -> Faults:
 
 
 def _crashes(scenario: Scenario, role: str) -> tuple[int, ...]:
-    names = (role, role.partition("-")[0])
-    return tuple(crash.episode for crash in scenario.crash if crash.role in names)
+    return tuple(crash.episode for crash in scenario.crash if crash.role in names_of(role))
 
 
 def _spacing(scenario: Scenario, problem: Problem, seats: list[Seat]) -> int:
@@ -153,7 +152,7 @@ def _check_roles(
     table: Table, scenario: Scenario, problem: Problem, seats: list[Seat]
 ) -> list[str]:
     """Refuse a name that is no role here, and note each table that this team has no use for."""
-    seated = {name for seat in seats for name in (seat.name, seat.name.partition("-")[0])}
+    seated = {name for seat in seats for name in names_of(seat.name)}
     for crash in scenario.crash:
         if crash.role not in seated | {"environment"}:
             hint = suggestion(crash.role, ["environment", *sorted(seated)])

@@ -40,6 +40,10 @@ class Description:
     """The SHA-256 of each file that the scenario names."""
     versions: dict[str, str]
 
+    @property
+    def releases(self) -> str:
+        return ", ".join(f"{name} {number}" for name, number in self.versions.items())
+
 
 def describe(cast: Cast, mode: Mode, record: bool) -> Description:
     plan, linked = cast.plan, mode != "in-process"
@@ -92,6 +96,13 @@ def adopt_arrays(
     return replace(source, table=table), replace(description, inputs=inputs)
 
 
+def stored_value(value: Any) -> str | int | float:
+    """A number or text as it is; anything else by its name."""
+    if isinstance(value, str | int | float):
+        return value
+    return f"python:{getattr(value, '__qualname__', type(value).__qualname__)}"
+
+
 def storable(table: Table) -> Table:
     """Copy a scenario's table, with a name in place of each value that TOML cannot hold."""
 
@@ -100,8 +111,6 @@ def storable(table: Table) -> Table:
             return {key: convert(item) for key, item in value.items()}
         if isinstance(value, list):
             return [convert(item) for item in value]
-        if isinstance(value, str | int | float):
-            return value
-        return f"python:{getattr(value, '__qualname__', type(value).__qualname__)}"
+        return stored_value(value)
 
     return {key: convert(value) for key, value in table.items()}

@@ -81,7 +81,7 @@ class Folder:
         """Keep any other run out of the folder meanwhile."""
         descriptor = os.open(self.path, os.O_RDONLY)
         try:
-            with suppress(PermissionError):  # Some network file systems have no locks.
+            with suppress(OSError):  # Some network file systems have no locks.
                 try:
                     fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 except BlockingIOError:
@@ -91,8 +91,7 @@ class Folder:
             os.close(descriptor)
 
     def begin(self, scenario: Table, description: Description) -> None:
-        versions = ", ".join(f"{name} {number}" for name, number in description.versions.items())
-        text = f"# Run with {versions}\n{tomli_w.dumps(storable(scenario))}"
+        text = f"# Run with {description.releases}\n{tomli_w.dumps(storable(scenario))}"
         write_text(self.scenario_file, text)
         write_text(self._scenario_copy, text)
         self._describe(description)
@@ -109,8 +108,8 @@ class Folder:
         copy = self._scenario_copy
         if not copy.parent.exists():  # With no checkpoints, the run begins afresh.
             return
-        now, before = _read_scenario(self.scenario_file), _read_scenario(copy)
-        # As text, since the NaN of an empty cell differs from itself.
+        now, before = self.scenario(), _read_scenario(copy)
+        # As text, since a learner's setting may be NaN, which differs from itself.
         if changed := [key for key in now | before if repr(now.get(key)) != repr(before.get(key))]:
             raise InputError(
                 f"{self.scenario_file} was edited after the run began ({', '.join(changed)}); "
@@ -130,12 +129,14 @@ class Folder:
         except (OSError, ValueError, RecursionError) as error:
             raise InputError(f"{file} cannot be read: {error}") from None
 
+    def scenario(self) -> Table:
+        return _read_scenario(self.scenario_file)
+
     def load(self) -> Result:
         description = self.description()
         if description.partial and not self.outcome_file.exists():
             raise InputError(f"{self.path} has no results yet; `unspoken resume` finishes its run")
-        scenario = _read_scenario(self.scenario_file)
-        return Result(scenario, description, Outcome.read(self.outcome_file), self.path)
+        return Result(self.scenario(), description, Outcome.read(self.outcome_file), self.path)
 
     def write_up(self, result: Result, report: bool = True) -> Result:
         """Write all that follows from `results.npz`, and only then mark a whole run as such."""

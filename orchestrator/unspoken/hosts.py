@@ -39,7 +39,7 @@ class _About:
     """What the environment's host needs in order to write a results folder."""
 
     scenario: str
-    """As TOML, which has the `nan` of an empty cell."""
+    """As TOML, since a learner's setting may be `nan`."""
     description: Description
     agents: list[str]
     """The agents' tickets without their CURVE keys, for an audit."""
@@ -127,7 +127,8 @@ def play_environment(
                 error.add_note(f"the results so far are in {folder.path}; {way_on}")
             raise
         result = folder.write_up(results[0])
-    Checkpoints(state, ticket.run, "environment").clear()
+    if state.exists():  # One that is within the results folder has gone by now.
+        Checkpoints(state, ticket.run, "environment").clear()
     return result
 
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from unspoken.casting import Cast
 from unspoken.description import Description
 from unspoken.folder import Folder
+from unspoken.homes import catalogue_of, package_of
 from unspoken.supervisor import Role, Supervisor
-from unspoken.teams import catalogue_of
 from unspoken_environment.outcome import Outcome
 from unspoken_environment.plan import EnvironmentTicket
 from unspoken_protocol.tickets import AgentTicket, Endpoint, encode_ticket, write_ticket
@@ -20,10 +20,6 @@ if TYPE_CHECKING:
 
 LONGEST_SOCKET_FOLDER = 60
 """A Unix socket's path may have about 100 bytes in all."""
-
-
-def package_of(seat: str) -> str:
-    return "unspoken_leader" if seat == "leader" else "unspoken_follower"
 
 
 def play(
@@ -69,8 +65,11 @@ def _play_in_processes(
         roles = [Role("environment", command, encode_ticket(environment))]
         for ticket in agents:
             seat = ticket.briefing.seat
-            command = [package_of(seat), str(folder.state(seat).absolute())]
-            roles.append(Role(seat, command, encode_ticket(ticket)))
+            # The folder's own name might tell of the team or the follower, so it is not handed on.
+            link = Path(private, "state", seat)
+            link.parent.mkdir(exist_ok=True)
+            link.symlink_to(folder.state(seat).absolute())
+            roles.append(Role(seat, [package_of(seat), str(link)], encode_ticket(ticket)))
         Supervisor(roles, cast.scenario.recovery.restarts, watcher).run()
 
 

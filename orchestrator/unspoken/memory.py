@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from unspoken.teams import catalogue_of
+from unspoken.homes import catalogue_of
 from unspoken_environment.plan import Plan
 from unspoken_protocol.errors import InputError
 from unspoken_protocol.tickets import LearnerChoice

@@ -3,14 +3,14 @@
 It stands outside `unspoken.audit`, so as to load nothing of the environment or of another seat.
 """
 
-import importlib
 import sys
 from pathlib import Path
 
 import numpy as np
 
+from unspoken.homes import catalogue_of
 from unspoken_learning.agent import Agent
-from unspoken_protocol.child import Supervisor
+from unspoken_protocol.child import Parent
 from unspoken_protocol.errors import RunError
 from unspoken_protocol.messages import Reply, Save, Start, Step
 from unspoken_protocol.tickets import AgentTicket
@@ -19,9 +19,7 @@ from unspoken_protocol.transcript import read_messages
 
 def replay(ticket: AgentTicket) -> None:
     """Raise RunError at the first recorded reply that the agent does not give again."""
-    role = "leader" if ticket.briefing.seat == "leader" else "follower"
-    catalogue = importlib.import_module(f"unspoken_{role}").CATALOGUE
-    agent = Agent(ticket, catalogue, None, lambda _: None)
+    agent = Agent(ticket, catalogue_of(ticket.briefing.seat), None, lambda _: None)
     # Messages wait for a recorded reply, so a step at which the agent failed is not tried again.
     unapplied: list[Start | Step | Save] = [Start(0, 1, 0)]
     for message in read_messages(Path(sys.argv[1]), ticket.briefing, "--partial" in sys.argv):
@@ -44,4 +42,4 @@ def replay(ticket: AgentTicket) -> None:
 
 
 if __name__ == "__main__":
-    Supervisor().serve(AgentTicket, replay)
+    Parent().serve(AgentTicket, replay)

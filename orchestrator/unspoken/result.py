@@ -85,6 +85,13 @@ class Result:
         return reward
 
     @property
+    def headline(self) -> tuple[str, Floats]:
+        """The figure to judge by, and its name: regret, or else the reward or the cost."""
+        if self.regret is not None:
+            return "regret", self.regret
+        return "cost" if self.outcome.facts.minimise else "reward", self.reward
+
+    @property
     def digests(self) -> list[str]:
         """Equal digests mean equal moves and rewards."""
         return [f"{digest:016x}" for digest in self.outcome.digests.tolist()]
@@ -194,7 +201,7 @@ class Result:
         return notebook_html(self)
 
     def __repr__(self) -> str:
-        name, totals = ("reward", self.reward) if self.regret is None else ("regret", self.regret)
+        name, totals = self.headline
         return (
             f"<Result of {self.team} on {self.description.name}: {self.replicas} replicas, "
             f"{self.episodes} episodes, mean {name} {totals.mean():.6g}>"

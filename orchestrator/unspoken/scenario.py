@@ -95,10 +95,15 @@ def check_scenario(table: Table) -> Scenario:
     return check(Scenario, {k: v for k, v in table.items() if not _is_numbered(k)}, "")
 
 
+def names_of(seat: str) -> list[str]:
+    """What a scenario may call a seat, the more general first: `follower`, then `follower-2`."""
+    return list(dict.fromkeys([seat.partition("-")[0], seat]))
+
+
 def layers(table: Mapping[str, Any], seat: str, place: str = "") -> list[tuple[str, Table]]:
     """The subtables that speak of a seat, with their dotted keys, the more general first."""
     found = []
-    for name in dict.fromkeys([seat.partition("-")[0], seat]):
+    for name in names_of(seat):
         key = f"{place}.{name}".lstrip(".")
         if not isinstance(table.get(name, {}), dict):
             raise InputError(f"{key}: must be a table, such as [{key}]")

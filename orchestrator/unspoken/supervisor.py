@@ -55,7 +55,7 @@ class _Child:
                 bufsize=0,
                 start_new_session=True,
                 pass_fds=[tripwire],
-                env={"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": _search_path()},
+                env={"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": search_path()},
             )
             _arm(tripwire, self.process.pid)
         except OSError as error:
@@ -226,6 +226,6 @@ def _arm(tripwire: int, group: int) -> None:
         fcntl.fcntl(tripwire, fcntl.F_SETFL, os.O_ASYNC)
 
 
-def _search_path() -> str:
+def search_path() -> str:
     """Children import what this process can, such as a learner's module beside a script."""
     return os.pathsep.join(os.path.abspath(entry) for entry in sys.path)  # noqa: PTH100

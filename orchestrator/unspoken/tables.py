@@ -19,15 +19,20 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     return text.getvalue()
 
 
-def curves_table(result: Result) -> str:
-    """A row for each point: each series' mean, with the ends of its 95% interval."""
-    columns: dict[str, Any] = {"episode": result.outcome.points}
-    for series in result.outcome.facts.series:
+def curve_columns(result: Result, names: Iterable[str]) -> dict[str, list[float]]:
+    """For each point: each named series' mean, with the ends of its 95% interval."""
+    columns = {"episode": result.outcome.points.tolist()}
+    for series in names:
         curve = result.curve(series)
-        columns[series] = curve.mean
-        columns[f"{series}_low"] = curve.mean - curve.half_width
-        columns[f"{series}_high"] = curve.mean + curve.half_width
-    return csv_text(list(columns), zip(*(c.tolist() for c in columns.values()), strict=True))
+        columns[series] = curve.mean.tolist()
+        columns[f"{series}_low"] = (curve.mean - curve.half_width).tolist()
+        columns[f"{series}_high"] = (curve.mean + curve.half_width).tolist()
+    return columns
+
+
+def curves_table(result: Result) -> str:
+    columns = curve_columns(result, result.outcome.facts.series)
+    return csv_text(list(columns), zip(*columns.values(), strict=True))
 
 
 def replicas_table(result: Result) -> str:

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from importlib.metadata import entry_points
 from typing import Any
 
-import unspoken_follower
-import unspoken_leader
 from unspoken.checking import shown, suggestion
+from unspoken.homes import catalogue_of
 from unspoken.problems.code import require_plain, ship
 from unspoken.scenario import Table, layers
-from unspoken_learning.catalogue import Algorithm, Catalogue
+from unspoken_learning.catalogue import Algorithm
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.errors import InputError
 from unspoken_protocol.tickets import LearnerChoice
@@ -50,10 +49,6 @@ def find_team(name: str) -> Team:
     if name not in TEAMS:
         raise InputError(f"team: {shown(name)} is not a team{suggestion(name, TEAMS)}")
     return TEAMS[name]
-
-
-def catalogue_of(seat: str) -> Catalogue:
-    return unspoken_leader.CATALOGUE if seat == "leader" else unspoken_follower.CATALOGUE
 
 
 def choose_learner(table: Table, team: Team, briefing: Briefing) -> LearnerChoice:

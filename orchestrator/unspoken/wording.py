@@ -46,16 +46,16 @@ def findings(result: Result) -> Rows:
     if not result.episodes:
         return
     facts, bandit = result.outcome.facts, result.final_actions is not None
+    name, totals = result.headline
+    yield name, estimate(totals)
     if result.regret is None:
-        yield reward_word(result), _estimate(result.reward)
         yield "per episode", number(result.reward.mean() / result.episodes)
         yield "regret", "not known: there is no model to find the optimum in"
     else:
-        yield "regret", _estimate(result.regret)
         yield "of which", _split(result.regret_parts)
     if result.follower_regret is not None:
         own = f"in its own {reward_word(result)}"
-        yield "follower's regret", f"{_estimate(result.follower_regret)}, {own}"
+        yield "follower's regret", f"{estimate(result.follower_regret)}, {own}"
     if result.best_action is not None and result.optimal_value is not None:
         pairs = zip(facts.levels, result.best_action, strict=True)
         named = [f"{clipped(level.name, 100)} = {clipped(label, 200)}" for level, label in pairs]
@@ -82,7 +82,7 @@ def conditions(result: Result) -> Rows:
         yield "speed", f"{number(result.steps_per_second, 3)} steps a second"
 
 
-def _estimate(values: Floats) -> str:
+def estimate(values: Floats) -> str:
     mean, half_width = interval(values)
     ends = span(mean, half_width)
     return f"{number(mean)} (95% interval {ends})" if ends else number(mean)

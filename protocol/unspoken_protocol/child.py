@@ -17,7 +17,7 @@ from unspoken_protocol.tickets import decode_ticket
 Ticket = TypeVar("Ticket")
 
 
-class Supervisor:
+class Parent:
     """The process that started this one. When it goes, however it goes, so does this one."""
 
     def __init__(self) -> None:

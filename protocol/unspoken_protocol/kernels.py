@@ -30,7 +30,7 @@ def kernel(function: Function) -> Function:
     root = Path(users_choice or user_cache_dir("unspoken"))
     _config.CACHE_DIR = str(root / _fingerprint(function))
     try:
-        compiled._cache = _QuickCache(function)
+        compiled._cache = cast(Any, _QuickCache)(function)
     finally:
         _config.CACHE_DIR = users_choice
     return cast(Function, compiled)

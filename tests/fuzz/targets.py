@@ -18,12 +18,12 @@ import unspoken
 from fuzz.mutations import damaged_archive, damaged_bytes, damaged_document
 from structures import STRUCTURES, write_scenario
 from unspoken.casting import cast
+from unspoken.homes import catalogue_of
 from unspoken.hosts import write_tickets
 from unspoken.memory import require_memory
 from unspoken.problems.builtin import SCENARIOS
 from unspoken.report import run_page
 from unspoken.sources import open_source
-from unspoken.teams import catalogue_of
 from unspoken_environment.agents import InProcess
 from unspoken_environment.game import Game
 from unspoken_environment.plan import EnvironmentTicket

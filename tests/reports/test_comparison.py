@@ -146,14 +146,18 @@ def test_the_spread_marks_the_worst_replicas_and_the_best_action_is_counted(run)
 
 
 def test_a_sweep_gives_its_listed_runs_once_and_tells_of_those_without_results(run):
-    for name in ("a", "b", "unlisted", "earlier/a"):
+    for name in ("run-1", "run-2", "run-4", "earlier/run-1"):
         run(out=f"sweep/{name}", report=False)
-    runs = [{"folder": name, "settings": {}} for name in ("b", "failed", "a")]
-    Path("sweep/sweep.json").write_text(json.dumps({"format": 1, "runs": runs}))
+    runs = [
+        {"folder": name, "settings": {}, "fingerprint": ""} for name in ("run-2", "run-3", "run-1")
+    ]
+    Path("sweep/sweep.json").write_text(
+        json.dumps({"format": 1, "scenario": "", "seed": 1, "runs": runs})
+    )
     missing = []
-    found = find_runs(listed([Sweep((), Path("sweep")), "sweep/a"]), missing)
-    assert [result.folder.name for result in found] == ["b", "a"]
-    assert ["failed" in reason for reason in missing] == [True]
+    found = find_runs(listed([Sweep((), Path("sweep")), "sweep/run-1"]), missing)
+    assert [result.folder.name for result in found] == ["run-2", "run-1"]
+    assert ["run-3" in reason for reason in missing] == [True]
 
 
 def test_what_is_not_a_report_is_never_overwritten(pair):

@@ -34,8 +34,8 @@ class Ucb1(Planned):
         self._tools = c, logs, np.zeros(briefing.actions)
 
     def learn(self, feedback: Feedback) -> None:
-        pieces = self._pieces(feedback)
-        _learn(self.arms, self.rounds, self.plan, self.streams, *self._tools, *pieces)
+        (c, logs, index), pieces = self._tools, self._pieces(feedback)
+        _learn(self.arms, self.rounds, self.plan, self.streams, c, logs, index, *pieces)
 
 
 @kernel

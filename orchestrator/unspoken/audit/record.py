@@ -1,7 +1,6 @@
 """What a run with `--record` leaves in its folder, opened for an audit."""
 
 import json
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,9 +65,5 @@ def open_record(path: Path) -> Record:
     description = folder.description()
     if not folder.record.is_dir():
         raise InputError(f"{path} has no record to audit; run it again with --record")
-    try:
-        scenario = tomllib.loads(folder.scenario_file.read_text(encoding="utf-8"))
-    except (OSError, ValueError, RecursionError) as error:
-        raise InputError(f"{folder.scenario_file} cannot be read: {error}") from None
     ticket = read_ticket(ticket_file(folder.record, "environment"), EnvironmentTicket)
-    return Record(folder, description, scenario, ticket)
+    return Record(folder, description, folder.scenario(), ticket)

@@ -4,7 +4,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 from unspoken.audit.record import Record
-from unspoken.scenario import check_scenario, layers
+from unspoken.scenario import check_scenario, layers, names_of
 from unspoken.seating import lay_out
 from unspoken.teams import SHARED_SEED
 from unspoken_protocol.errors import RunError
@@ -49,7 +49,7 @@ def check_ticket(record: Record, seat: Seat) -> str:
         raise RunError(f"its briefing's `{name}` is not that of this seat")
     if Path(ticket.learner.algorithm).name != record.learner_of(seat):
         raise RunError(f"its learner is not {record.learner_of(seat)}, which the results name")
-    scenario, names = check_scenario(record.scenario), (seat.name, seat.name.partition("-")[0])
+    scenario, names = check_scenario(record.scenario), names_of(seat.name)
     if ticket.crashes != tuple(crash.episode for crash in scenario.crash if crash.role in names):
         raise RunError("its `crashes` are not those that the scenario gives this seat")
     if ticket.patience_s != scenario.recovery.patience_s:

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from unspoken.cli import options
+from unspoken.cli.printing import print_line
 from unspoken_protocol.errors import RunError
 
 
@@ -29,8 +30,9 @@ def audit(folder: Path, no_replay: bool, as_json: bool) -> None:
     for finding in findings_of(folder, replay=not no_replay):
         findings.append(finding)
         if not as_json:
-            line = f"{finding.verdict:<8}{finding.check:<10}{finding.role:<12} {finding.detail}"
-            print("".join(c if c.isprintable() else " " for c in line), flush=True)
+            print_line(
+                f"{finding.verdict:<8}{finding.check:<10}{finding.role:<12} {finding.detail}"
+            )
     counts = Counter(finding.verdict for finding in findings)
     failed, skipped = counts["failed"], counts["skipped"]
     if as_json:
@@ -41,7 +43,7 @@ def audit(folder: Path, no_replay: bool, as_json: bool) -> None:
         print(f"the audit found no leak{gap}")
     if failed:
         error = RunError(f"the audit failed {failed} of its {len(findings)} checks")
-        if (versions := Folder(folder).description().versions) != installed_versions():
-            used = ", ".join(f"{name} {number}" for name, number in versions.items())
+        if (description := Folder(folder).description()).versions != installed_versions():
+            used = description.releases
             error.add_note(f"the run used other releases, whose numbers may differ: {used!r}")
         raise error

@@ -10,10 +10,11 @@ def list_() -> None:
     """Show the built-in scenarios, teams and algorithms, with their settings."""
     from importlib.metadata import entry_points
 
+    from unspoken.homes import catalogue_of
     from unspoken.problems import KINDS
     from unspoken.problems.builtin import SCENARIOS
     from unspoken.problems.kind import Kind
-    from unspoken.teams import ENTRY_POINTS, SHARED_SEED, TEAMS, catalogue_of
+    from unspoken.teams import ENTRY_POINTS, SHARED_SEED, TEAMS
 
     scenarios = []
     for name, builtin in SCENARIOS.items():

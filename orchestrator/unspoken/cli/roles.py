@@ -1,6 +1,5 @@
 """The commands of a run across hosts: `tickets`, and one for each role."""
 
-import importlib
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -94,6 +93,7 @@ def follower(**given: Any) -> None:
 def take_seat(role: str, ticket_file: Path, state: Path | None, patience: float | None) -> None:
     from platformdirs import user_state_path
 
+    from unspoken.homes import catalogue_of
     from unspoken_learning.serving import serve
     from unspoken_protocol.checkpoints import Checkpoints
     from unspoken_protocol.tickets import AgentTicket
@@ -107,9 +107,8 @@ def take_seat(role: str, ticket_file: Path, state: Path | None, patience: float 
         print(f"{seat}: {text}", file=sys.stderr, flush=True)
 
     ticket = replace(ticket, patience_s=patience or ticket.patience_s)
-    catalogue = importlib.import_module(f"unspoken_{role}").CATALOGUE
     folder = state or user_state_path("unspoken") / ticket.run
-    if not serve(ticket, catalogue, folder, say, say):
+    if not serve(ticket, catalogue_of(seat), folder, say, say):
         raise RunError("the run ended early; only the environment knows why")
     Checkpoints(folder, ticket.run, seat).clear()
     if state is None:

@@ -87,13 +87,10 @@ def _print_sweep(done: "Sweep") -> None:
 
 
 def _finding(combination: "Combination") -> str:
-    from unspoken.statistics import interval
-    from unspoken.text import number, span
+    from unspoken.wording import estimate
 
     if (result := combination.result) is None:
         return "failed"
-    name, totals = ("reward", result.reward) if result.regret is None else ("regret", result.regret)
-    mean, half = interval(totals)
-    within = f" (95% interval {span(mean, half)})" if result.replicas > 1 else ""
+    name, totals = result.headline
     baseline = ", not a silent team" if result.description.breaks_silence else ""
-    return f"{name} {number(mean)}{within}{baseline}"
+    return f"{name} {estimate(totals)}{baseline}"

@@ -9,8 +9,8 @@ from typing import TypeAlias
 import numpy as np
 
 from unspoken.casting import cast
+from unspoken.homes import catalogue_of
 from unspoken.sources import Source
-from unspoken.teams import catalogue_of
 from unspoken_environment.agents import InProcess
 from unspoken_environment.game import Game
 from unspoken_environment.world import Setup
@@ -71,7 +71,7 @@ class Bench:
 
         appliers[self._seat] = recorded
         plan, agents = self._cast.plan, InProcess(appliers)
-        game = Game(Setup(plan, None), side_by_side=False)
+        game = Game(Setup(plan, None), linked=False)
         agents.start(0, [0] * len(appliers))
         for episode in range(plan.episodes):
             if episode in (plan.episodes // 10, plan.episodes // 2):

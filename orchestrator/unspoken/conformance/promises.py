@@ -17,7 +17,7 @@ import numpy as np
 
 from unspoken import api
 from unspoken.conformance.bench import Bench, Script, moves_of
-from unspoken.teams import catalogue_of
+from unspoken.homes import catalogue_of
 from unspoken_learning.loading import load_learner
 from unspoken_protocol.arrays import Ints
 from unspoken_protocol.messages import Save, Start

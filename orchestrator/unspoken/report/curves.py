@@ -51,7 +51,7 @@ def curves_chart(
 def total_chart(result: Result) -> Chart:
     """Regret, or reward where that is all that is known."""
     series = "reward" if result.regret is None else "regret"
-    word = reward_word(result) if result.regret is None else series
+    word, _ = result.headline
     caption = "One replica, so there is no interval."
     if result.replicas > 1:
         caption = f"The mean of {counted(result.replicas, 'replica')}, with its 95% interval."

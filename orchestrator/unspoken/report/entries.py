@@ -16,6 +16,7 @@ from unspoken.report.choices import leading_well
 from unspoken.result import Curve, Result
 from unspoken.scenario import Feedback, Network
 from unspoken.sweeps import Sweep
+from unspoken.sweeps.listing import read_listing
 from unspoken.text import dotted, plain, setting
 from unspoken_protocol.arrays import Floats
 from unspoken_protocol.errors import InputError
@@ -94,25 +95,13 @@ def find_runs(given: Iterable[Path | Result], missing: list[str]) -> Iterator[Re
                     missing.append(str(error))
 
 
-class _Listed(msgspec.Struct):
-    folder: str
-
-
-class _Sweep(msgspec.Struct):
-    runs: list[_Listed]
-
-
 def _run_folders(folder: Path) -> list[Path]:
     if not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises for an overlong name.
         raise InputError(f"{folder} is not a folder; name the folder of a run or of a sweep")
     if Folder(folder).begun:
         return [folder]
-    if (listing := folder / "sweep.json").exists():
-        try:
-            runs = msgspec.json.decode(listing.read_bytes(), type=_Sweep).runs
-        except (OSError, ValueError, RecursionError) as error:
-            raise InputError(f"{listing} cannot be read: {error}") from None
-        return [folder / run.folder for run in runs]
+    if listing := read_listing(folder):
+        return [folder / run.folder for run in listing.runs]
     if found := sorted(file.parent for file in folder.glob("*/run.json")):
         return found
     raise InputError(f"{folder} holds no run: there is no run.json in it or one level down")

@@ -51,7 +51,7 @@ def run_values(result: Result) -> dict[str, Any]:
     description = result.description
     conditions = dict(wording.conditions(result))
     quiet = {"injected": "nothing", "retransmissions": "none", "restarts": "none"}
-    versions = ", ".join(f"{name} {number}" for name, number in description.versions.items())
+    versions = description.releases
     return {
         "title": wording.title(result),
         "extent": wording.extent(result),

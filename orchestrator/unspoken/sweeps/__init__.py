@@ -6,7 +6,7 @@ parts         splits a run by replicas, and merges the outcomes
 cluster       reaches the user's scheduler, or starts one on this machine (local, client)
 dispatch      hands parts to Dask, and hears what becomes of them
 worker        plays one part, on a machine that has none of the user's files
-store         the sweep's folder, which knows what is still missing
+store         the sweep's folder, which knows what is still missing (listing)
 results       the results as Python sees them, and as tables
 sitting       one go at that
 api           all of these in order

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, TypeAlias, cast
 
 from unspoken.memory import available_memory
+from unspoken.supervisor import search_path
 from unspoken.sweeps.jobs import Job
 from unspoken_protocol.errors import InputError, RunError
 
@@ -79,7 +80,7 @@ def local_cluster(workers: int) -> Iterator["Client"]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         start_new_session=True,
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        env={**os.environ, "PYTHONPATH": search_path()},
     )
     try:
         from unspoken.sweeps.client import SweepClient  # Meanwhile, since Dask takes a second.

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from unspoken.checking import shown
-from unspoken.description import storable
+from unspoken.description import stored_value
 from unspoken.scenario import Table
 from unspoken.sources import Source, parse_value
 from unspoken.sweeps.fingerprints import fingerprint
@@ -105,7 +105,7 @@ def written(settings: Settings) -> Settings:
             return [convert(item) for item in value]
         if isinstance(value, Path) or (isinstance(value, float) and not math.isfinite(value)):
             return str(value)
-        return None if value is None else storable({"value": value})["value"]
+        return None if value is None else stored_value(value)
 
     return {key: convert(value) for key, value in settings.items()}
 

@@ -14,6 +14,7 @@ from typing import TypeAlias
 
 from unspoken.scenario import SEAT, Table
 from unspoken.sources import file_places
+from unspoken_protocol.user_code import is_ours
 
 Modules: TypeAlias = dict[Path, dict[Path, bytes]]
 """For each folder on the search path, the text of the files that are needed from within it."""
@@ -35,7 +36,7 @@ def own_modules(table: Table, named: Iterable[str]) -> Modules:
     while pending:
         name = pending.pop()
         top = name.partition(".")[0]
-        if name in seen or top in sys.stdlib_module_names or top.partition("_")[0] == "unspoken":
+        if name in seen or top in sys.stdlib_module_names or is_ours(top):
             continue
         seen.add(name)
         pending.append(name.rpartition(".")[0] or name)  # Its package is imported first.

@@ -11,7 +11,7 @@ from unspoken.description import FORMAT
 from unspoken.result import Result
 from unspoken.statistics import interval
 from unspoken.sweeps.grid import Settings, written
-from unspoken.tables import csv_text
+from unspoken.tables import csv_text, curve_columns
 from unspoken.text import counted
 
 Row: TypeAlias = dict[str, Any]
@@ -119,13 +119,7 @@ def _findings(result: Result, varied: Settings) -> Row:
 def _curve_rows(combination: Combination) -> Iterator[Row]:
     if (result := combination.result) is None:
         return
-    columns = {"episode": result.outcome.points.tolist()}
-    for series in _main_series(result):
-        curve = result.curve(series)
-        columns[series] = curve.mean.tolist()
-        if result.replicas > 1:
-            columns[f"{series}_low"] = (curve.mean - curve.half_width).tolist()
-            columns[f"{series}_high"] = (curve.mean + curve.half_width).tolist()
+    columns = curve_columns(result, _main_series(result))
     shared = _cells(combination.settings) | {"run": result.folder and result.folder.name}
     for values in zip(*columns.values(), strict=True):
         yield shared | dict(zip(columns, values, strict=True))

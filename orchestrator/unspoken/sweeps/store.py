@@ -16,7 +16,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Any
 
 import msgspec
 
@@ -26,6 +25,7 @@ from unspoken.folder import Folder, new_folder
 from unspoken.result import Result
 from unspoken.sweeps.grid import written
 from unspoken.sweeps.jobs import Job
+from unspoken.sweeps.listing import LISTING, Entry, Listing, read_listing
 from unspoken.sweeps.parts import merged
 from unspoken.sweeps.worker import Played
 from unspoken_environment.outcome import Outcome
@@ -35,27 +35,12 @@ from unspoken_protocol.files import replacing, write_text, writing
 TABLE, CURVES, PAGE = "sweep.csv", "sweep-curves.csv", "report.html"
 
 
-class _Entry(msgspec.Struct):
-    folder: Annotated[str, msgspec.Meta(pattern=r"\Arun-\d+\Z")]
-    settings: dict[str, Any]
-    fingerprint: str
-
-
-class _Listing(msgspec.Struct):
-    format: Annotated[int, msgspec.Meta(le=FORMAT)]
-    scenario: str
-    seed: int
-    """For the runs whose scenario has none."""
-    runs: list[_Entry] = []
-    earlier: list[_Entry] = []
-
-
 class Store:
     def __init__(self, path: Path, scenario: str) -> None:
         """Read what is there, and change nothing yet."""
         self.path, self._scenario = path, scenario
-        self._file, self._earlier = path / "sweep.json", path / "earlier"
-        self._listing = self._read() or _Listing(FORMAT, scenario, fresh_seed())
+        self._file, self._earlier = path / LISTING, path / "earlier"
+        self._listing = self._read() or Listing(FORMAT, scenario, fresh_seed())
         self._names: dict[Job, str] = {}
         self._parts: dict[Job, set[range]] = defaultdict(set)
         self.seed = self._listing.seed
@@ -99,7 +84,7 @@ class Store:
 
         The list is written first, and the folders follow it, so a crash between does no harm.
         """
-        runs = [_Entry(n, written(job.settings), job.fingerprint) for job, n in self._names.items()]
+        runs = [Entry(n, written(job.settings), job.fingerprint) for job, n in self._names.items()]
         wanted = set(self._names.values())
         others = [entry for entry in self._entries() if entry.folder not in wanted]
         leaving = [entry.folder for entry in others if (self.path / entry.folder).exists()]
@@ -152,17 +137,12 @@ class Store:
         shutil.rmtree(place / "parts", ignore_errors=True)
         return result
 
-    def _entries(self) -> list[_Entry]:
+    def _entries(self) -> list[Entry]:
         return [*self._listing.runs, *self._listing.earlier]
 
-    def _read(self) -> _Listing | None:
-        if not os.path.lexists(self._file):
-            return None
-        try:
-            listing = msgspec.json.decode(self._file.read_bytes(), type=_Listing)
-        except (OSError, ValueError, RecursionError) as error:
-            raise InputError(f"{self._file} cannot be read ({error}); name a new folder") from None
-        if listing.scenario != self._scenario:
+    def _read(self) -> Listing | None:
+        listing = read_listing(self.path)
+        if listing and listing.scenario != self._scenario:
             raise InputError(f"{self.path} holds a sweep of {listing.scenario}; name a new folder")
         return listing
 

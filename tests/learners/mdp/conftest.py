@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from unspoken.teams import catalogue_of
+from unspoken.homes import catalogue_of
 from unspoken_learning.loading import load_learner
 from unspoken_protocol.briefing import MISSED, Briefing
 from unspoken_protocol.messages import Feedback

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import unspoken
+from unspoken.homes import catalogue_of
 from unspoken.problems import limits
-from unspoken.teams import catalogue_of
 from unspoken_learning.mdp.model import unpack
 from unspoken_learning.mdp.steps import Steps
 from unspoken_learning.mdp.totals import Totals
