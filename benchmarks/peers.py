@@ -59,14 +59,16 @@ def seeds(*counts: int) -> tuple[str, ...]:
 
 
 def mdp(
-    states: int, actions: int, horizon: int, replicas: int, target: int, theirs: int
+    states: int, actions: int, horizon: int, replicas: int, target: int, episodes: int
 ) -> Contest:
     """Every state can follow every other, as in the peer's MDP."""
     sizes = {"states": states, "successors": states, "horizon": horizon}
     sizes |= {"rows": actions, "columns": actions}
-    keys = {"replicas": replicas, "episodes": 2000}
+    keys = {"replicas": replicas, "episodes": episodes}
     keys |= {f"environment.{key}": size for key, size in sizes.items()}
-    arguments = f"--states {states} --actions {actions**2} --horizon {horizon} --episodes {theirs}"
+    arguments = (
+        f"--states {states} --actions {actions**2} --horizon {horizon} --episodes {episodes}"
+    )
     name = (
         f"`default`, {states} states, {actions}x{actions}, {horizon} stages, {replicas:,} replicas"
     )
@@ -86,8 +88,8 @@ CONTESTS = [
     bandit("default", 1024, Peer("xbandits", "xbandits", seeds(100, 256)), 4),
     bandit("default", 1, KL_UCB, 4, "--in-process"),
     bandit("paper", 1, Peer("dm_env_rpc", "dm_env_rpc", ("--steps 5000",), steps_a_round=2), 4),
-    mdp(states=10, actions=3, horizon=5, replicas=1024, target=20, theirs=10_000),
-    mdp(states=50, actions=5, horizon=10, replicas=64, target=4, theirs=2000),
+    mdp(states=10, actions=3, horizon=5, replicas=1024, target=20, episodes=5000),
+    mdp(states=50, actions=5, horizon=10, replicas=64, target=4, episodes=2000),
 ]
 
 

@@ -37,13 +37,12 @@ class Game(Stateful):
         """Play one episode of every replica."""
         state = self.world.reset(episode)
         for stage in self._stages:
-            began, early = perf_counter(), self._told_early
+            began = perf_counter()
+            for seat, desk in self._told_early:
+                agents.send(seat, desk.step(None))
             for turn in self._turns:
                 for seat, desk in turn:
                     agents.send(seat, desk.prompt(episode, stage, state))
-                for seat, desk in early:
-                    agents.send(seat, desk.step(None))
-                early = []
                 for seat, desk in turn:
                     desk.accept(agents.receive(seat))
             scores, next_state = self.world.step(episode, stage, state, self._joint)

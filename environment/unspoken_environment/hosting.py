@@ -29,7 +29,7 @@ def host(
         switchboard = Switchboard(ticket, listener, run.game.tally, watcher.say, run.meet, run.life)
         cores: AbstractContextManager[None] = nullcontext()
         if not (ticket.plan.problem.source or ticket.plan.paced):
-            cores = placed(ticket.run, False, lambda: run.game.desks[0].number)
+            cores = placed(ticket.run, "environment", listener, lambda: run.game.desks[0].number)
         complete = False
         try:
             with run.kept_by(keep), cores:

@@ -41,6 +41,8 @@ class Agent:
                 f"{LONGEST_REPLAY // 2**30} GiB to keep for replay"
             )
         self.built_in = self._maker.built_in
+        self.steps = 0
+        """How often it has acted."""
         self._replay: Replay | None = None
         self._learner: BatchLearner
 
@@ -48,6 +50,7 @@ class Agent:
         """Carry out one message, and return the actions if it has a view."""
         if isinstance(message, Step):
             view = message.view
+            self.steps += view is not None
             if view is not None and view.episode in self._crashes and self._checkpoints:
                 self._checkpoints.crash_once(view.episode)
             actions = self._step(message)

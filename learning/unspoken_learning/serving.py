@@ -51,7 +51,7 @@ def _converse(ticket: AgentTicket, link: Dialler, codec: Codec, agent: Agent) ->
     inbox = Inbox(agent.apply, secrets.token_hex(8))
     if not agent.built_in:
         return _answer(link, codec, inbox)
-    with placed(ticket.run, bool(ticket.briefing.above), lambda: inbox.applied):
+    with placed(ticket.run, ticket.briefing.seat, link, lambda: agent.steps):
         return _answer(link, codec, inbox)
 
 

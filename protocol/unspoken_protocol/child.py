@@ -4,6 +4,7 @@ The ticket is the first line of standard input, so that it shows in no file and 
 Standard output carries events to the supervisor, one JSON object a line.
 """
 
+import gc
 import json
 import os
 import sys
@@ -35,6 +36,7 @@ class Parent:
 
     def serve(self, kind: type[Ticket], role: Callable[[Ticket], object]) -> NoReturn:
         """Play a role with the ticket that the supervisor sends, and exit."""
+        gc.freeze()  # Otherwise the exit spends a tenth of a second on what was imported.
         line = self._lifeline.readline()
         threading.Thread(target=self._die_when_orphaned, daemon=True).start()
         status = 0

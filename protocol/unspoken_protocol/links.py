@@ -3,6 +3,7 @@
 A tcp link always uses CURVE, and admits one key at each end.
 """
 
+import os
 import socket
 import time
 from collections.abc import Callable, Sequence
@@ -18,11 +19,16 @@ from unspoken_protocol.tickets import Endpoint, Keys
 SLICE = 0.1
 """The longest that any call here blocks, in seconds."""
 ROUTING_ID = b"agent"
-_MORE, _NO_WAIT = int(zmq.SNDMORE), int(zmq.DONTWAIT)
+SPIN = 0.001
+"""The longest that an eager end keeps its core awake for a frame, in seconds."""
+_MORE, _NO_WAIT, _READABLE = int(zmq.SNDMORE), int(zmq.DONTWAIT), int(zmq.POLLIN)
 
 
 class Listener:
     """The environment's sockets, one for each seat."""
+
+    eager = False
+    """Whether to stay awake while a follower is expected."""
 
     def __init__(
         self, endpoints: Sequence[Endpoint], largest_frame: int, first_apart: bool = False
@@ -60,6 +66,8 @@ class Listener:
     def receive(self, seat: int | None, timeout: float) -> tuple[int, bytes] | None:
         """Return a seat and its frame, or None, perhaps early. `seat` is the one to expect."""
         if seat is not None and timeout >= SLICE:
+            if self.eager and seat:
+                _stay_awake(self._sockets[seat])
             try:
                 return self._read(seat)
             except zmq.Again:
@@ -127,6 +135,9 @@ class _OneKey:
 class Dialler:
     """An agent's socket. It reconnects by itself, and gives up after `patience` seconds apart."""
 
+    eager = False
+    """Whether to stay awake for the next frame."""
+
     def __init__(
         self, address: str, keys: Keys | None, patience: float, say: Callable[[str], None]
     ) -> None:
@@ -160,6 +171,8 @@ class Dialler:
 
     def receive(self) -> bytes | None:
         """Return a frame, or None after a moment. Raise if refused, or apart for too long."""
+        if self.eager:
+            _stay_awake(self._socket)
         try:
             frame = self._socket.recv()
         except zmq.Again:
@@ -210,6 +223,12 @@ class Dialler:
         # Something may have come up behind the tunnel just now, so it gets one more round.
         doomed, self._greeted = greets and self._greeted, greets
         return doomed
+
+
+def _stay_awake(end: zmq.Socket[bytes]) -> None:
+    until = time.perf_counter() + SPIN
+    while not end.get(zmq.EVENTS) & _READABLE and time.perf_counter() < until:
+        os.sched_yield()  # To ZeroMQ's own thread, which shares this core.
 
 
 def _configure(end: zmq.Socket[bytes], address: str, keys: Keys | None) -> None:

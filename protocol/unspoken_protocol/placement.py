@@ -1,7 +1,7 @@
-"""Keeps roles that share a machine on one core, for as long as that is faster.
+"""Chooses the cores for roles that share a machine.
 
 Roles mostly take turns, and each message wakes three threads. Linux wakes a thread on an idle core
-if there is one, and that costs more than a light step does. What is best depends on the learners
+if there is one, and that can cost more than a step's work. What is best depends on the learners
 and on what else the machine is doing, so each role tries every layout briefly, twice a second, and
 keeps the one that makes the most steps. All go by one clock and count the same steps, so they
 agree with no word between them.
@@ -13,25 +13,37 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from enum import IntEnum
 from pathlib import Path
+
+from unspoken_protocol.links import Dialler, Listener
 
 SPELL, TRIAL = 0.5, 0.012
 """Seconds from one set of trials to the next, and for each trial."""
-FEWEST_STEPS = 4
-"""With fewer in a trial, steps are so long that waking is a small part of them."""
-MEMORY = 0.7
+FEWEST_STEPS = 150
+"""With fewer in a spell, steps are so long that waking is a small part of them."""
+MEMORY = 0.8
 """The weight of the past in a layout's record."""
-FREE, TOGETHER, APART = LAYOUTS = range(3)
-"""The system places each thread; all are on one core; the followers are on the next core."""
+
+
+class Layout(IntEnum):
+    FREE = 0
+    """The system places each thread."""
+    TOGETHER = 1
+    """All roles share one core."""
+    APART = 2
+    """The followers have the next core, and neither core sleeps while it waits for the other."""
 
 
 @contextmanager
-def placed(run: str, follows: bool, steps: Callable[[], int]) -> Iterator[None]:
+def placed(
+    run: str, role: str, link: Listener | Dialler, steps: Callable[[], int]
+) -> Iterator[None]:
     """Choose this process's cores meanwhile. Not for users' code, which may want them all."""
     if not hasattr(os, "sched_setaffinity") or len(os.sched_getaffinity(0)) == 1:
         yield
         return
-    placer = _Placer(run, follows, steps)
+    placer = _Placer(run, role, link, steps)
     placer.start()
     try:
         yield
@@ -41,37 +53,41 @@ def placed(run: str, follows: bool, steps: Callable[[], int]) -> Iterator[None]:
 
 
 class _Placer(threading.Thread):
-    def __init__(self, run: str, follows: bool, steps: Callable[[], int]) -> None:
+    def __init__(
+        self, run: str, role: str, link: Listener | Dialler, steps: Callable[[], int]
+    ) -> None:
         super().__init__(daemon=True)
-        self._run, self._follows, self._steps = run, follows, steps
+        self._run, self._role, self._link, self._steps = run, role, link, steps
         self._cores = sorted(os.sched_getaffinity(0))
-        self._records = [0.0 for _ in LAYOUTS]
+        self._records = dict.fromkeys(Layout, 0.0)
         self.done = threading.Event()
 
     def run(self) -> None:
-        idle = self._steps()
-        self._adopt(TOGETHER, spell=0)
+        self._adopt(Layout.TOGETHER, spell=0)
+        steps = 0
         while not self._wait_until((spell := int(time.monotonic() / SPELL) + 1) * SPELL):
-            if self._steps() != idle:
+            before, steps = steps, self._steps()
+            if steps - before >= FEWEST_STEPS:
                 self._adopt(self._best(spell), spell)
-        self._adopt(FREE, spell=0)
+            elif before > 0:  # Until the first steps have been counted, nothing is known.
+                self._adopt(Layout.FREE, spell)
+        self._adopt(Layout.FREE, spell=0)
 
-    def _best(self, spell: int) -> int:
-        for layout in LAYOUTS:
+    def _best(self, spell: int) -> Layout:
+        for layout in Layout:
             before = self._steps()
             self._adopt(layout, spell)
             self._wait_until(spell * SPELL + (layout + 1) * TRIAL)
             made = self._steps() - before
-            if layout == FREE and made < FEWEST_STEPS:
-                return FREE
             self._records[layout] = MEMORY * self._records[layout] + made
-        return max(LAYOUTS, key=self._records.__getitem__)
+        return max(Layout, key=self._records.__getitem__)
 
-    def _adopt(self, layout: int, spell: int) -> None:
+    def _adopt(self, layout: Layout, spell: int) -> None:
         # Each spell draws another core, so that runs side by side do not stay in each other's way.
         drawn = random.Random(f"{self._run} {spell}").getrandbits(32)
-        drawn += layout == APART and self._follows
-        cores = self._cores if layout == FREE else [self._cores[drawn % len(self._cores)]]
+        drawn += layout == Layout.APART and self._role.startswith("follower")
+        cores = self._cores if layout == Layout.FREE else [self._cores[drawn % len(self._cores)]]
+        self._link.eager = layout == Layout.APART and self._role != "leader"
         for thread in Path("/proc/self/task").glob("*"):
             with suppress(OSError):  # The thread has ended, or the core has been taken away.
                 os.sched_setaffinity(int(thread.name), cores)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import gymnasium
 import pytest
 
 import unspoken
@@ -34,9 +35,10 @@ def test_a_stars_policy_has_each_followers_answer(play):
 
 def test_following_the_policy_crosses_the_lake_and_the_end_has_no_row(play):
     policy = play(DRY_LAKE, 3000, replicas=1).policy
-    state, stage = 0, 0
+    lake = gymnasium.make("FrozenLake-v1", is_slippery=False)
+    (state, _), stage = lake.reset(), 0
     while state != 15:
-        state += {"left": -1, "down": 4, "right": 1, "up": -4}[policy.at(state, stage).move]
+        state, *_ = lake.step(["left", "down", "right", "up"].index(policy.at(state, stage).move))
         stage += 1
         assert stage <= 7
     assert "end" not in {decision.state for decision in policy.decisions}

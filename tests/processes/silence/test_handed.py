@@ -55,13 +55,13 @@ def test_the_leaders_ticket_changes_only_in_keys_and_identifiers(structure):
 def handed_to_a_local_leader(out, *options):
     with started("run", "needle", "--episodes", 10**9, "--out", out, *options) as supervisor:
         leader = wait_for(lambda: role_process(supervisor, "leader"))
-        return [word.replace(f"/{out}/", "/OUT/") for word in leader.cmdline()], leader.environ()
+        return re.sub(r"/unspoken-\w+/", "/PRIVATE/", str(leader.cmdline())), leader.environ()
 
 
-def test_a_local_leaders_command_line_and_variables_follow_from_nothing_but_the_folder():
+def test_a_local_leaders_command_line_and_variables_follow_from_nothing_in_the_run():
     plain = handed_to_a_local_leader("one")
     other = handed_to_a_local_leader(
-        "two",
+        "exp3-ix",
         "--seed",
         SEED,
         "--set",
