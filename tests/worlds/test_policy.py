@@ -4,8 +4,8 @@ import csv
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import gymnasium
+import numpy as np
 import pytest
 
 import unspoken
