@@ -20,7 +20,7 @@ import psutil
 SHARED = Path(os.environ.get("UNSPOKEN_SHARED", Path(__file__).parents[2] / "shared"))
 UNSPOKEN = [sys.executable, "-m", "unspoken"]
 
-repeats = click.option("--repeats", default=5, help="Each figure is the median of so many runs.")
+repeats = click.option("--repeats", default=3, help="Each figure is the median of so many runs.")
 
 
 @dataclass(frozen=True)

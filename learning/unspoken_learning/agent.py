@@ -40,7 +40,7 @@ class Agent:
                 "it has no `save` and `load`, and its messages would take more than "
                 f"{LONGEST_REPLAY // 2**30} GiB to keep for replay"
             )
-        self.built_in = self._maker.built_in
+        self.needs_one_core = self._maker.needs_one_core
         self.steps = 0
         """How often it has acted."""
         self._replay: Replay | None = None

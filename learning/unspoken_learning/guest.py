@@ -48,14 +48,14 @@ def saves_itself(learner: type) -> bool:
     The inherited pair would overlook a list or a generator in silence. Replay overlooks nothing.
     """
     own = {name for base in learner.__mro__ if not is_ours(base.__module__) for name in vars(base)}
-    return _is_batch(learner) and own >= {"save", "load"}
+    return is_batch(learner) and own >= {"save", "load"}
 
 
 def seat_guest(learner: type, settings: dict[str, Any], briefing: Briefing) -> BatchLearner:
-    if _is_batch(learner):
+    if is_batch(learner):
         return OneForAllReplicas(learner, briefing, deepcopy(settings))
     return OneForEachReplica(learner, briefing, settings)
 
 
-def _is_batch(learner: type) -> bool:
+def is_batch(learner: type) -> bool:
     return getattr(learner, "batch", False) is True

@@ -10,7 +10,7 @@ import numpy as np
 
 from unspoken_learning.catalogue import Catalogue
 from unspoken_learning.contract import BatchLearner
-from unspoken_learning.guest import require_contract, saves_itself, seat_guest
+from unspoken_learning.guest import is_batch, require_contract, saves_itself, seat_guest
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.messages import Feedback, View
 from unspoken_protocol.tickets import LearnerChoice
@@ -23,7 +23,8 @@ class Maker:
 
     make: Callable[[Briefing], BatchLearner]
     saves_itself: bool
-    built_in: bool = False
+    needs_one_core: bool
+    """A user's batch learner may well start threads or processes, and want every core."""
 
 
 def load_learner(choice: LearnerChoice, catalogue: Catalogue, briefing: Briefing) -> Maker:
@@ -31,10 +32,12 @@ def load_learner(choice: LearnerChoice, catalogue: Catalogue, briefing: Briefing
         make = partial(pkgutil.resolve_name(built_in.target), **built_in.settle(choice.settings))
         spare = replace(briefing, replicas=1)
         rehearse(make(spare), spare)  # So that no step of the run waits for numba.
-        return Maker(make, saves_itself=True, built_in=True)
+        return Maker(make, saves_itself=True, needs_one_core=True)
     learner, settings = load_guest(choice)
     require_contract(learner, settings)
-    return Maker(partial(seat_guest, learner, settings), saves_itself(learner))
+    return Maker(
+        partial(seat_guest, learner, settings), saves_itself(learner), not is_batch(learner)
+    )
 
 
 def load_guest(choice: LearnerChoice) -> tuple[Any, dict[str, Any]]:

@@ -49,7 +49,7 @@ def serve(
 
 def _converse(ticket: AgentTicket, link: Dialler, codec: Codec, agent: Agent) -> End | Refusal:
     inbox = Inbox(agent.apply, secrets.token_hex(8))
-    if not agent.built_in:
+    if not agent.needs_one_core:
         return _answer(link, codec, inbox)
     with placed(ticket.run, ticket.briefing.seat, link, lambda: agent.steps):
         return _answer(link, codec, inbox)

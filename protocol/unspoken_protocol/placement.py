@@ -39,7 +39,7 @@ class Layout(IntEnum):
 def placed(
     run: str, role: str, link: Listener | Dialler, steps: Callable[[], int]
 ) -> Iterator[None]:
-    """Choose this process's cores meanwhile. Not for users' code, which may want them all."""
+    """Choose this process's cores meanwhile. Not for code that may want them all."""
     if not hasattr(os, "sched_setaffinity") or len(os.sched_getaffinity(0)) == 1:
         yield
         return

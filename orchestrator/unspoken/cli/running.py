@@ -11,6 +11,8 @@ from unspoken.cli.printing import print_result, stdout_reserved
 
 DEMO = "needle"
 DEMO_TEAMS = ("default", "paper", "uninflated")
+DEMO_SIZE = {"episodes": 8000, "environment.rows": 4, "environment.hay": 0.0}
+"""A needle table that is small enough for the teams to part ways within seconds."""
 
 
 @click.command()
@@ -55,7 +57,7 @@ def _demo(settings: dict[str, Any], out: Path | None, how: dict[str, Any]) -> No
     from unspoken.folder import new_folder
     from unspoken.sources import open_source
 
-    settings = {"seed": fresh_seed(), **settings}
+    settings = {"seed": fresh_seed(), **DEMO_SIZE, **settings}
     for team in DEMO_TEAMS:  # Bad settings are refused before anything is made.
         cast(open_source(DEMO).overridden({**settings, "team": team}))
     folder, results = new_folder(out, "demo"), []

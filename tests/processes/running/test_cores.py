@@ -10,19 +10,21 @@ CHECKING = """
 import os
 
 class Checking:
+    batch = True
+
     def __init__(self, briefing):
         pass
 
     def act(self, view):
         assert len(os.sched_getaffinity(0)) == {cores}
-        return 0
+        return [0]
 
     def learn(self, feedback):
         pass
 """
 
 
-def test_built_in_roles_try_one_core_and_a_users_learner_keeps_them_all(tmp_path):
+def test_built_in_roles_try_one_core_and_a_users_batch_learner_keeps_them_all(tmp_path):
     cores = os.sched_getaffinity(0)
     (tmp_path / "mine.py").write_text(CHECKING.format(cores=len(cores)))
     with started(*ENDLESS, "--set", "follower.algorithm=mine.py:Checking") as supervisor:
