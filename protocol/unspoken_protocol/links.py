@@ -227,7 +227,7 @@ class Dialler:
 
 def _stay_awake(end: zmq.Socket[bytes]) -> None:
     until = time.perf_counter() + SPIN
-    while not end.get(zmq.EVENTS) & _READABLE and time.perf_counter() < until:
+    while not int(end.get(zmq.EVENTS)) & _READABLE and time.perf_counter() < until:
         os.sched_yield()  # To ZeroMQ's own thread, which shares this core.
 
 
