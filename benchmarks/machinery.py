@@ -8,15 +8,13 @@ import time
 from functools import partial
 from typing import Any
 
-import click
-
 from timing import (
     UNSPOKEN,
     Speed,
     execute,
     header,
+    in_parts,
     interleaved,
-    repeats,
     rounded,
     row,
     settings,
@@ -117,16 +115,5 @@ def seats(repeats: int) -> None:
         row(kind, count, rounded(step), rounded(step / int(count)))
 
 
-PARTS = {"features": features, "seats": seats}
-
-
-@click.command(help=__doc__)
-@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-@repeats
-def main(parts: tuple[str, ...], repeats: int) -> None:
-    for part in parts or PARTS:
-        PARTS[part](repeats)
-
-
 if __name__ == "__main__":
-    main()
+    in_parts(__doc__, features, seats)()

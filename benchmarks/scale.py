@@ -6,9 +6,7 @@ import statistics
 import tempfile
 from typing import Any
 
-import click
-
-from timing import UNSPOKEN, execute, header, repeats, rounded, row, run_command
+from timing import UNSPOKEN, execute, header, in_parts, rounded, row, run_command
 
 TINY = run_command("needle", {"episodes": 100, "replicas": 4})
 TABLE = {"replicas": 512, "episodes": 5000}
@@ -65,16 +63,5 @@ def growing(_: int) -> None:
         row(name, f"{cost.seconds:.1f}", rounded(speed), rounded(cost.peak_bytes / 1e6))
 
 
-PARTS = {"starting": starting, "growing": growing}
-
-
-@click.command(help=__doc__)
-@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-@repeats
-def main(parts: tuple[str, ...], repeats: int) -> None:
-    for part in parts or PARTS:
-        PARTS[part](repeats)
-
-
 if __name__ == "__main__":
-    main()
+    in_parts(__doc__, starting, growing)()

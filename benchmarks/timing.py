@@ -100,6 +100,20 @@ def interleaved(contenders: Mapping[str, Callable[[], Speed]], repeats: int) -> 
     }
 
 
+def in_parts(about: str | None, *studies: Callable[[int], None]) -> click.Command:
+    """A command that runs the named studies, or all, each with the number of repeats."""
+    by_name = {study.__name__: study for study in studies}
+
+    @click.command(help=about)
+    @click.argument("parts", nargs=-1, type=click.Choice(list(by_name)))
+    @repeats
+    def main(parts: tuple[str, ...], repeats: int) -> None:
+        for part in parts or by_name:
+            by_name[part](repeats)
+
+    return main
+
+
 def header(*cells: str) -> None:
     print()
     row(*cells)

@@ -93,3 +93,9 @@ def test_the_modules_beside_a_learner_are_importable_where_its_folder_is_not(tmp
         assert importlib.import_module("kit.sums").total == 3
     assert sys.path == path
     assert not [name for name in sys.modules if name.partition(".")[0] in ("kit", "beside")]
+
+
+def test_a_module_named_like_ours_is_still_the_users(tmp_path):
+    (tmp_path / "unspoken_mine.py").write_text("import unspoken_protocol\n")
+    modules = own_modules({"leader": {"algorithm": "unspoken_mine:Mine"}}, [])
+    assert [str(file) for files in modules.values() for file in files] == ["unspoken_mine.py"]

@@ -249,16 +249,23 @@ def test_no_replay_runs_none_of_the_code_in_the_folder():
     assert (report["passed"], report["complete"], Path("ran").exists()) == (True, False, False)
 
 
-def test_a_run_that_failed_is_audited_as_far_as_it_went():
+@pytest.mark.parametrize("mode", ["--set=recovery.restarts=0", "--in-process"])
+def test_a_run_that_failed_is_audited_as_far_as_it_went(mode):
     Path("frail.py").write_text(
         "class Frail:\n"
         "    def __init__(self, briefing): pass\n"
         "    def act(self, view): return 1 // (30 - view.episode) * 0\n"
         "    def learn(self, feedback): pass\n"
     )
-    options = ("--set", "follower.algorithm=frail.py:Frail", "--set", "recovery.restarts=0")
+    options = (
+        "--set",
+        "follower.algorithm=frail.py:Frail",
+        "--set=recovery.checkpoint_every=999",
+        mode,
+    )
     unspoken("run", write_scenario("table"), *options, "--record", "--out", "run", status=1)
     assert "as far as this partial run's record goes" in unspoken("audit", "run").stdout
+    assert len(list(read_frames(Path("run/record/leader.transcript")))) >= 60
 
 
 def test_a_folder_with_no_record_is_bad_input():
