@@ -5,7 +5,7 @@ import math
 from unspoken_protocol.arrays import Ints
 from unspoken_protocol.codec import Codec
 from unspoken_protocol.errors import ProtocolError
-from unspoken_protocol.messages import WINDOW, Hello, Reply, Save, Start, Step
+from unspoken_protocol.messages import BLOCK, WINDOW, Hello, Reply, Save, Start, Step
 
 SETBACKS = 3
 """After this many processes in a row have got no further, replaying is no longer progress."""
@@ -51,7 +51,7 @@ class Channel:
         self._log: list[bytes] = []  # Every message after the checkpoint.
         self._token: str | None = None
         # A reply meant for a past environment must not pass for one in a session of this one.
-        self._session = life * SESSIONS_PER_LIFE
+        self._opened = self._session = life * SESSIONS_PER_LIFE
         self._acknowledged = self._transmitted = self._furthest = number - 1
         self._setbacks = 0
         self._asked = number  # The last message that needs a reply.
@@ -96,7 +96,8 @@ class Channel:
             self._furthest = max(self._furthest, self._acknowledged)
         elif hello.session < self._session + self.has_applied(self._checkpoint[1]):
             return  # It has been started, or would still obey the Start that is on its way.
-        self._token, self._session = hello.token, max(self._session, hello.session) + 1
+        self._opened = max(self._opened, hello.session % BLOCK) + 1
+        self._token, self._session = hello.token, hello.session // BLOCK * BLOCK + self._opened
         self._acknowledged = self._transmitted = self._checkpoint[1] - 1
         self._timed, self._waiting, self.due, self.answered = None, 0.0, math.inf, False
 

@@ -1,11 +1,12 @@
 """An agent's end of its link, with no I/O: it applies each message once, in order."""
 
 import math
+import zlib
 from collections.abc import Callable
 from typing import TypeAlias
 
 from unspoken_protocol.arrays import Ints
-from unspoken_protocol.messages import VERSION, WINDOW, Hello, Reply, Save, Start, Step
+from unspoken_protocol.messages import BLOCK, VERSION, WINDOW, Hello, Reply, Save, Start, Step
 
 Apply: TypeAlias = Callable[[Start | Step | Save], Ints | None]
 """Carries out a message, and returns the actions if it has a view."""
@@ -19,7 +20,7 @@ class Inbox:
     def __init__(self, apply: Apply, token: str) -> None:
         self._apply = apply
         self._token = token
-        self._session = 0
+        self._block = self._session = zlib.crc32(token.encode()) % 2**26 * BLOCK
         self._early: dict[int, Step | Save] = {}
         self._last_reply: Reply | None = None
         self._noted, self._hello_at = -1, -math.inf
@@ -38,11 +39,12 @@ class Inbox:
     def receive(self, message: Start | Step | Save) -> Reply | None:
         """Take in a message, and return the reply to send, if any."""
         if isinstance(message, Start):
-            if message.session <= self._session:
+            # A Start for an earlier process may name a checkpoint that is long gone.
+            if not self._session < message.session < self._block + BLOCK:
                 return self._repeat(message.number)
             self._session = message.session
             self._early.clear()
-        elif message.number != self.applied + 1 or not self._session:
+        elif message.number != self.applied + 1 or self.applied < 0:
             if self.applied < message.number <= self.applied + WINDOW:
                 self._early[message.number] = message
             return self._repeat(message.number)

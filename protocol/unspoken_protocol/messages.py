@@ -21,6 +21,8 @@ from unspoken_protocol.arrays import Floats, Ints
 VERSION = 1
 WINDOW = 64
 """The most messages that are on their way to one agent, unanswered."""
+BLOCK = 2**36
+"""Each agent process picks a block of so many session numbers, and gets its sessions from that."""
 
 
 @dataclass(slots=True)
@@ -63,7 +65,7 @@ class Feedback:
 
 
 class Hello(Struct, array_like=True, tag="hello"):
-    """An agent is there. Its token is new for each process; its session is 0 until a Start."""
+    """An agent is there. Its token is new for each process; so is its block of sessions."""
 
     version: int
     token: str

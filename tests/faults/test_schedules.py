@@ -13,6 +13,10 @@ def test_a_thousand_fault_schedules_give_the_clean_digests():
     assert min(happened.values()) > 500
 
 
+def test_a_start_that_outlives_its_process_and_its_checkpoint_does_no_harm():
+    assert schedules.play(51144)["agent_restarts"] == 6
+
+
 def test_a_seed_replays_its_schedule():
     assert [schedules.play(seed) for seed in range(20)] == list(map(schedules.play, range(20)))
 

@@ -127,10 +127,22 @@ TestLink.settings = settings(max_examples=150, stateful_step_count=50)
 def test_an_inbox_applies_shuffled_and_repeated_messages_once_in_order(arrivals):
     applied = []
     inbox = Inbox(lambda message: applied.append(message.number), "token")
-    inbox.receive(Start(0, 1, 0))
+    inbox.receive(Start(0, inbox.hello(0.0).session + 1, 0))
     for number in arrivals:
         inbox.receive(Step(number, None, None))
     assert applied == list(range(12))
+
+
+@given(st.permutations(["earlier", "later"]))
+def test_a_process_obeys_no_start_that_was_meant_for_another(tokens):
+    channel, obeyed = Channel(CODEC, 0, 0, RoundTrips(0.001)), []
+    inboxes, starts = [Inbox(obeyed.append, token) for token in tokens], []
+    for inbox in inboxes:
+        channel.greet(inbox.hello(0.0))
+        starts += map(CODEC.decode_to_agent, channel.outgoing(0.0))
+    for start in starts:
+        inboxes[1].receive(start)
+    assert obeyed == starts[1:]
 
 
 def test_no_more_than_a_window_of_messages_is_on_its_way():
