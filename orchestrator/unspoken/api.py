@@ -16,7 +16,7 @@ from unspoken.launching import play
 from unspoken.memory import require_memory
 from unspoken.progress import Progress
 from unspoken.result import Result
-from unspoken.sources import Given, Source, open_source
+from unspoken.sources import Given, ScenarioSource, open_source
 from unspoken_protocol.errors import InputError, RunError
 
 Place: TypeAlias = str | os.PathLike[str]
@@ -140,7 +140,7 @@ def _require_memory(ready: Cast, in_process: bool) -> None:
     require_memory(ready.plan, ready.learners, 1 if in_process else len(ready.learners) + 2)
 
 
-def _require_same_inputs(source: Source, description: Description, folder: Folder) -> None:
+def _require_same_inputs(source: ScenarioSource, description: Description, folder: Folder) -> None:
     before = {str(folder.path.absolute() / name): sha for name, sha in description.inputs.items()}
     for path, sha in source.inputs().items():
         if before.get(path) != sha:

@@ -11,7 +11,7 @@ from unspoken.checking import shown, suggestion
 from unspoken.problems import build_problem
 from unspoken.scenario import SEAT, Network, Scenario, Table, check_scenario, for_seat, names_of
 from unspoken.seating import lay_out
-from unspoken.sources import Source
+from unspoken.sources import ScenarioSource
 from unspoken.teams import SHARED_SEED, choose_learner, find_team
 from unspoken_environment.plan import EnvironmentTicket, Faults, Plan
 from unspoken_environment.problem import Problem
@@ -32,7 +32,7 @@ PACED_CHECKPOINT_S = 30
 class Cast:
     """A run that is ready to start, wherever its roles are to be."""
 
-    source: Source
+    source: ScenarioSource
     """With the seed, the team and the number of replicas filled in."""
     scenario: Scenario
     plan: Plan
@@ -69,7 +69,7 @@ class Cast:
         )
 
 
-def cast(source: Source, build: Callable[[Table], Problem] = build_problem) -> Cast:
+def cast(source: ScenarioSource, build: Callable[[Table], Problem] = build_problem) -> Cast:
     """Check everything that can be checked without running a user's code, or raise InputError."""
     require_no_import()
     try:
@@ -82,7 +82,7 @@ def fresh_seed() -> int:
     return secrets.randbits(63)
 
 
-def _cast(source: Source, build: Callable[[Table], Problem]) -> Cast:
+def _cast(source: ScenarioSource, build: Callable[[Table], Problem]) -> Cast:
     scenario = check_scenario(source.table)
     team = find_team(scenario.team)
     problem = build(scenario.environment)

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeAlias
 
 from unspoken.casting import Cast
 from unspoken.scenario import Table
-from unspoken.sources import ARRAYS, Source
+from unspoken.sources import ARRAYS, ScenarioSource
 
 FORMAT = 1
 """Of a results folder and of `--json`."""
@@ -84,8 +84,8 @@ def installed_versions() -> dict[str, str]:
 
 
 def adopt_arrays(
-    source: Source, description: Description, scratch: Path, folder: Path
-) -> tuple[Source, Description]:
+    source: ScenarioSource, description: Description, scratch: Path, folder: Path
+) -> tuple[ScenarioSource, Description]:
     """Move a problem that was given as arrays into the results folder, beside its scenario."""
     if not (scratch / ARRAYS).exists():
         return source, description

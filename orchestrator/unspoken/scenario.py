@@ -35,7 +35,7 @@ class Network(Section):
     outages: tuple[Outage, ...] = ()
 
 
-class Feedback(Section):
+class FeedbackKeys(Section):
     """Changes what an agent learns."""
 
     delay: Episode | tuple[Episode, Episode] = 0
@@ -51,7 +51,7 @@ class Feedback(Section):
         return (self.delay, self.delay) if isinstance(self.delay, int) else self.delay
 
     @pydantic.model_validator(mode="after")
-    def _agree(self) -> "Feedback":
+    def _agree(self) -> "FeedbackKeys":
         if self.delays[0] > self.delays[1]:
             raise ValueError(f"delay must be [least, most], not {list(self.delays)}")
         if self.noise == "gaussian" and self.sigma is None:

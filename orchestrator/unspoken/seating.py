@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from unspoken.scenario import Feedback, Scenario, for_seat
+from unspoken.scenario import FeedbackKeys, Scenario, for_seat
 from unspoken_environment.problem import Problem
 from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.errors import InputError
@@ -27,10 +27,7 @@ def lay_out(problem: Problem, scenario: Scenario, replicas: int, central: bool) 
         range=problem.range,
     )
     arrange = _central if central else _star if problem.star else _chain
-    return [
-        _with_feedback(seat, problem, for_seat(Feedback, scenario.feedback, seat.name, "feedback"))
-        for seat in arrange(problem, public)
-    ]
+    return [_with_feedback(seat, problem, scenario) for seat in arrange(problem, public)]
 
 
 def _chain(problem: Problem, public: Briefing) -> list[Seat]:
@@ -80,7 +77,8 @@ def _offers(problem: Problem, contexts: int, actions: int) -> tuple[tuple[int, .
     return tuple(map(tuple, counts.tolist()))
 
 
-def _with_feedback(seat: Seat, problem: Problem, feedback: Feedback) -> Seat:
+def _with_feedback(seat: Seat, problem: Problem, scenario: Scenario) -> Seat:
+    feedback = for_seat(FeedbackKeys, scenario.feedback, seat.name, "feedback")
     noise, sigma = problem.noise, problem.sigma
     if feedback.noise or feedback.sigma:
         if problem.source:

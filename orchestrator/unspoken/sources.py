@@ -45,7 +45,7 @@ _KEYS_FOR_DATA = {
 
 
 @dataclass(frozen=True)
-class Source:
+class ScenarioSource:
     """A scenario as written, unchecked, but with every path made absolute."""
 
     name: str
@@ -55,7 +55,7 @@ class Source:
     base: Path = field(default_factory=Path.cwd)
     """Where its paths start."""
 
-    def overridden(self, settings: Mapping[str, Any], base: Path | None = None) -> "Source":
+    def overridden(self, settings: Mapping[str, Any], base: Path | None = None) -> "ScenarioSource":
         """Set dotted keys. A table is merged into the one there.
 
         Paths start at `base`, or else at the working folder.
@@ -67,7 +67,7 @@ class Source:
             table = _merged(table, _anchored(value, base or Path.cwd()))
         return replace(self, table=table)
 
-    def with_arrays_in(self, folder: Path) -> "Source":
+    def with_arrays_in(self, folder: Path) -> "ScenarioSource":
         """Move a problem that was given as NumPy arrays into a file there."""
         environment = self.table.get("environment")
         if not isinstance(environment, dict):
@@ -87,9 +87,9 @@ class Source:
         return {str(path): file_digest(path) for _, _, path in file_places(self.table)}
 
 
-def open_source(given: Given) -> Source:
+def open_source(given: Given) -> ScenarioSource:
     if isinstance(given, Mapping):
-        return Source("scenario", _anchored(given, Path.cwd()), "the scenario")
+        return ScenarioSource("scenario", _anchored(given, Path.cwd()), "the scenario")
     if not isinstance(given, str | os.PathLike):
         raise InputError(
             f"a scenario is a file, a built-in name or a dict, not a {type(given).__name__}; "
@@ -99,7 +99,7 @@ def open_source(given: Given) -> Source:
     if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for an overlong name.
         name = str(given)
         if name in SCENARIOS:
-            return Source(name, _anchored(SCENARIOS[name].scenario, Path.cwd()), name)
+            return ScenarioSource(name, _anchored(SCENARIOS[name].scenario, Path.cwd()), name)
         raise InputError(f"{name}: no such scenario file or built-in scenario{_instead_of(path)}")
     if keys := _KEYS_FOR_DATA.get(path.suffix.lower()):
         raise InputError(
@@ -117,7 +117,7 @@ def open_source(given: Given) -> Source:
         table = _parsed(str(text), path)
     base = path.absolute().parent
     try:
-        return Source(path.stem, _anchored(table, base), str(path), base)
+        return ScenarioSource(path.stem, _anchored(table, base), str(path), base)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 

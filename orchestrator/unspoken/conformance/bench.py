@@ -10,7 +10,7 @@ import numpy as np
 
 from unspoken.casting import cast
 from unspoken.homes import catalogue_of
-from unspoken.sources import Source
+from unspoken.sources import ScenarioSource
 from unspoken_environment.agents import InProcess
 from unspoken_environment.game import Game
 from unspoken_environment.world import Setup
@@ -34,7 +34,9 @@ class Script:
 class Bench:
     """One seat of a scenario. Raises InputError if the scenario cannot be cast."""
 
-    def __init__(self, source: Source, seat: str, loaded: LearnerChoice | None = None) -> None:
+    def __init__(
+        self, source: ScenarioSource, seat: str, loaded: LearnerChoice | None = None
+    ) -> None:
         """`loaded` stands in for the seat's learner, so that a user's file is run only once."""
         self.source, self._name, self._loaded = source, seat, loaded
         self._cast = cast(source)

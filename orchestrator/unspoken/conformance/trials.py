@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from unspoken.sources import Source, open_source
+from unspoken.sources import ScenarioSource, open_source
 from unspoken.teams import SHARED_SEED
 
 SEATS = ("follower", "leader", "central")
@@ -39,7 +39,7 @@ class Trial:
     def seat_name(self) -> str:
         return f"{self.seat}-{self.number}" if self.number else self.seat
 
-    def source(self, learner: str | type, settings: Mapping[str, Any]) -> Source:
+    def source(self, learner: str | type, settings: Mapping[str, Any]) -> ScenarioSource:
         """The scenario. The other seats play at random, and so show the learner everything."""
         team = SHARED_SEED if learner == SHARED_SEED else "random"
         table = {"seed": 1, "replicas": REPLICAS, **_SCENARIOS[self.problem]}

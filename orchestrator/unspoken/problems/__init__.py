@@ -15,12 +15,12 @@ from unspoken.problems.live import Live
 from unspoken.problems.mdp import Mdp
 from unspoken.problems.samples import Samples
 from unspoken.problems.star import Star
-from unspoken.problems.table import Table
+from unspoken.problems.table import MeansTable
 from unspoken_environment.problem import Problem
 from unspoken_protocol.errors import InputError
 
 KINDS: dict[str, type[Kind]] = {
-    "table": Table,
+    "table": MeansTable,
     "mdp": Mdp,
     "samples": Samples,
     "star": Star,

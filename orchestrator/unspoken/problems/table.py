@@ -20,7 +20,7 @@ from unspoken_protocol.arrays import Floats
 from unspoken_protocol.errors import InputError
 
 
-class Table(Kind, LevelKeys, SheetKeys):
+class MeansTable(Kind, LevelKeys, SheetKeys):
     """A table of mean rewards. Nested D deep, it is a chain of D agents."""
 
     unsupported = ONE_STAGE_ONLY

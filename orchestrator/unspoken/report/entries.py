@@ -14,7 +14,7 @@ from unspoken import wording
 from unspoken.folder import Folder
 from unspoken.report.choices import leading_well
 from unspoken.result import Curve, Result
-from unspoken.scenario import Feedback, Network
+from unspoken.scenario import FeedbackKeys, Network
 from unspoken.sweeps import Sweep
 from unspoken.sweeps.listing import read_listing
 from unspoken.text import dotted, plain, setting
@@ -26,7 +26,7 @@ Settings: TypeAlias = dict[str, Any]
 
 UNSET = "unset"
 _DEFAULTS = {"first_replica": 0} | dict(
-    dotted({"feedback": Feedback().model_dump(), "network": Network().model_dump()})
+    dotted({"feedback": FeedbackKeys().model_dump(), "network": Network().model_dump()})
 )
 
 

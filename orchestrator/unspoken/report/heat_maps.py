@@ -35,7 +35,7 @@ _BEST, _SEAM = Style(STYLES[1].colour, 2), Style(BLANK, 0.8)
 
 
 @dataclass(frozen=True)
-class _Table:
+class _Cells:
     """Arrays are `[row, column]`."""
 
     down: Side
@@ -55,13 +55,13 @@ def table_maps(result: Result) -> Iterator[Chart]:
         moves = Side.of_levels(facts, facts.branches[0])
         if facts.moves is not None:
             moves = Side("move", len(facts.moves), facts.moves.__getitem__)
-        table = _Table(
+        table = _Cells(
             states, moves, counts[kept], best[kept], None if means is None else means[kept]
         )
         yield from _played_and_means(result, table)
         return
     for index, branch in enumerate(facts.branches[:MOST_TABLES]):
-        table = _Table(
+        table = _Cells(
             Side.of_levels(facts, branch[:1]),
             Side.of_levels(facts, branch[1:]),
             by_branch(facts, counts[0])[index],
@@ -75,7 +75,7 @@ def table_maps(result: Result) -> Iterator[Chart]:
             yield chart
 
 
-def _played_and_means(result: Result, table: _Table) -> Iterator[Chart]:
+def _played_and_means(result: Result, table: _Cells) -> Iterator[Chart]:
     counts, best, bandit = table.counts, table.best, result.final_actions is not None
     rows, y = table.down.busiest(counts, best, MOST_SHOWN)
     columns, x = table.across.busiest(counts[rows].T, best[rows].T, MOST_SHOWN)

@@ -13,7 +13,7 @@ import numpy as np
 from unspoken.checking import shown
 from unspoken.description import stored_value
 from unspoken.scenario import Table
-from unspoken.sources import Source, parse_value
+from unspoken.sources import ScenarioSource, parse_value
 from unspoken.sweeps.fingerprints import fingerprint
 from unspoken.text import clipped, dotted, setting
 from unspoken_protocol.errors import InputError
@@ -32,7 +32,7 @@ class Axis:
 
 @dataclass(frozen=True)
 class Grid:
-    source: Source
+    source: ScenarioSource
     """What all combinations share."""
     axes: dict[str, Axis]
 
@@ -41,7 +41,7 @@ class Grid:
         for values in itertools.product(*(axis.values for axis in self.axes.values())):
             yield dict(zip(self.axes, values, strict=True))
 
-    def source_of(self, settings: Settings) -> Source:
+    def source_of(self, settings: Settings) -> ScenarioSource:
         source = self.source
         for key in sorted(settings, key=lambda key: key.count(".")):  # A table before its keys.
             source = source.overridden({key: settings[key]}, self.axes[key].base)
@@ -49,7 +49,7 @@ class Grid:
         return replace(source, origin=origin)
 
 
-def lay_grid(source: Source, vary: Mapping[str, Any], fixed: Settings) -> Grid:
+def lay_grid(source: ScenarioSource, vary: Mapping[str, Any], fixed: Settings) -> Grid:
     """A key in `vary` or `fixed` takes the place of the same key in the `[sweep]` table."""
     source = source.overridden(fixed)
     table = source.table.get("sweep", {})

@@ -12,7 +12,7 @@ from unspoken.description import NOT_RESUMABLE, Description, Mode, describe
 from unspoken.memory import available_memory, needed_memory
 from unspoken.problems import build_problem
 from unspoken.scenario import SEAT, Table
-from unspoken.sources import Source, file_places, repoint
+from unspoken.sources import ScenarioSource, file_places, repoint
 from unspoken.sweeps.fingerprints import fingerprint
 from unspoken.sweeps.grid import Grid, Settings
 from unspoken.sweeps.imports import Modules, own_modules
@@ -35,7 +35,7 @@ class Job:
     """A combination that has been checked. It holds no problem, so that many fit in memory."""
 
     settings: Settings
-    source: Source
+    source: ScenarioSource
     description: Description
     modules: Modules
     fingerprint: str
@@ -77,7 +77,7 @@ class Packer:
     def __init__(self) -> None:
         self._latest: tuple[str, Problem] | None = None
 
-    def cast(self, source: Source) -> Cast:
+    def cast(self, source: ScenarioSource) -> Cast:
         return cast(source, self._problem)
 
     def parcel(self, task: Task) -> Parcel:
