@@ -14,6 +14,7 @@ Table: TypeAlias = dict[str, Any]
 Chance: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Milliseconds: TypeAlias = Annotated[float, Field(ge=0, le=3.6e6)]
 Interval: TypeAlias = Annotated[float, Field(gt=0, le=3.6e6)]
+Sigma: TypeAlias = Annotated[float, Field(gt=0, le=1e100)]
 Episode: TypeAlias = Annotated[int, Field(ge=0, le=10**12)]
 Keys = TypeVar("Keys", bound=Section)
 
@@ -43,7 +44,7 @@ class FeedbackKeys(Section):
     miss: Chance = 0.0
     deadline_ms: Interval | None = None
     noise: Literal["bernoulli", "gaussian", "none"] | None = None
-    sigma: Annotated[float, Field(gt=0, le=1e100)] | None = None
+    sigma: Sigma | None = None
     totals_only: bool = False
 
     @property
@@ -54,10 +55,7 @@ class FeedbackKeys(Section):
     def _agree(self) -> "FeedbackKeys":
         if self.delays[0] > self.delays[1]:
             raise ValueError(f"delay must be [least, most], not {list(self.delays)}")
-        if self.noise == "gaussian" and self.sigma is None:
-            raise ValueError('noise = "gaussian" needs sigma, its standard deviation')
-        if self.noise not in ("gaussian", None) and self.sigma is not None:
-            raise ValueError(f'sigma needs noise = "gaussian", but the noise is "{self.noise}"')
+        match_sigma_to_noise(self.sigma, self.noise)
         return self
 
 
@@ -93,6 +91,14 @@ class Scenario(Section):
 def check_scenario(table: Table) -> Scenario:
     """Check all but the tables whose meaning depends on the seats, such as `[follower-2]`."""
     return check(Scenario, {k: v for k, v in table.items() if not _is_numbered(k)}, "")
+
+
+def match_sigma_to_noise(sigma: float | None, noise: str | None) -> None:
+    """Raise ValueError, for a validator. A sigma with no noise named implies Gaussian noise."""
+    if noise == "gaussian" and sigma is None:
+        raise ValueError('noise = "gaussian" needs sigma, its standard deviation')
+    if noise not in ("gaussian", None) and sigma is not None:
+        raise ValueError(f'sigma needs noise = "gaussian", but the noise is "{noise}"')
 
 
 def names_of(seat: str) -> list[str]:

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from unspoken.checking import Section
 from unspoken.problems import limits
+from unspoken.scenario import Sigma, match_sigma_to_noise
 from unspoken_environment.problem import Problem
 from unspoken_protocol.arrays import Floats
 from unspoken_protocol.briefing import Noise
@@ -43,7 +44,7 @@ class Kind(Section):
 
     kind: str
     noise: Noise = "bernoulli"
-    sigma: Annotated[float, Field(gt=0, le=limits.MAGNITUDE)] | None = None
+    sigma: Sigma | None = None
     range: tuple[Reward, Reward] | None = None
     rewards: Literal["shared", "independent"] = "shared"
     minimise: bool = False
@@ -101,11 +102,8 @@ class Kind(Section):
         return ends
 
     @pydantic.model_validator(mode="after")
-    def _match_sigma_to_noise(self) -> "Kind":
-        if self.noise == "gaussian" and self.sigma is None:
-            raise ValueError('noise = "gaussian" needs sigma, its standard deviation')
-        if self.noise != "gaussian" and self.sigma is not None:
-            raise ValueError(f'sigma needs noise = "gaussian", but the noise is "{self.noise}"')
+    def _agree_on_noise(self) -> "Kind":
+        match_sigma_to_noise(self.sigma, self.noise)
         return self
 
 
