@@ -10,10 +10,17 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from unspoken.casting import Cast, cast
-from unspoken.description import Description, adopt_arrays, describe, installed_versions, storable
+from unspoken.description import (
+    Description,
+    Mode,
+    adopt_arrays,
+    describe,
+    installed_versions,
+    storable,
+)
 from unspoken.folder import Folder, at_home, new_folder
 from unspoken.launching import play
-from unspoken.memory import require_memory
+from unspoken.memory import processes_of, require_memory
 from unspoken.progress import Progress
 from unspoken.result import Result
 from unspoken.sources import Given, ScenarioSource, open_source
@@ -52,10 +59,11 @@ def run(
     source = open_source(scenario).overridden({**keys, **(settings or {})})
     if record and out is False:
         raise InputError("record needs a folder to record into: give `out`")
+    mode: Mode = "in-process" if in_process else "processes"
     with tempfile.TemporaryDirectory(prefix="unspoken-") as scratch:
         ready = cast(source.with_arrays_in(Path(scratch)))
-        _require_memory(ready, in_process)
-        description = describe(ready, "in-process" if in_process else "processes", record)
+        require_memory(ready.plan, ready.learners, processes_of(ready.plan, mode))
+        description = describe(ready, mode, record)
         if out is False:
             return _play(ready, description, None, _Watcher(ready, description, progress))
         folder = Folder(new_folder(None if out is True else out, source.name))
@@ -83,7 +91,7 @@ def resume(folder: Place, *, progress: bool = False) -> Result:
         source = replace(open_source(place.scenario_file), name=description.name)
         _require_same_inputs(source, description, place)
         ready = cast(source)
-        _require_memory(ready, description.mode == "in-process")
+        require_memory(ready.plan, ready.learners, processes_of(ready.plan, description.mode))
         watcher = _Watcher(ready, description, progress)
         return _finish(ready, description, place, watcher, report=True)
 
@@ -134,10 +142,6 @@ def _play(
     with watcher:
         outcome = play(ready, description, folder, watcher)
     return Result(storable(ready.source.table), replace(description, partial=False), outcome)
-
-
-def _require_memory(ready: Cast, in_process: bool) -> None:
-    require_memory(ready.plan, ready.learners, 1 if in_process else len(ready.learners) + 2)
 
 
 def _require_same_inputs(source: ScenarioSource, description: Description, folder: Folder) -> None:

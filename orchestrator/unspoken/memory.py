@@ -6,6 +6,7 @@ from pathlib import Path
 
 import psutil
 
+from unspoken.description import Mode
 from unspoken.homes import catalogue_of
 from unspoken_environment.plan import Plan
 from unspoken_protocol.errors import InputError
@@ -16,6 +17,11 @@ PROCESS = 130 * 2**20
 USERS_LEARNER = 2000
 """A guess at one replica of a learner that we know nothing of."""
 MEMBERSHIPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+
+
+def processes_of(plan: Plan, mode: Mode) -> int:
+    """On one machine: the caller's, and any that it starts for the environment and the seats."""
+    return len(plan.seats) + 2 if mode == "processes" else 1
 
 
 def require_memory(plan: Plan, learners: Sequence[LearnerChoice], processes: int) -> None:

@@ -9,7 +9,7 @@ import cloudpickle
 
 from unspoken.casting import Cast, cast
 from unspoken.description import NOT_RESUMABLE, Description, Mode, describe
-from unspoken.memory import available_memory, needed_memory
+from unspoken.memory import available_memory, needed_memory, processes_of
 from unspoken.problems import build_problem
 from unspoken.scenario import SEAT, Table
 from unspoken.sources import ScenarioSource, file_places, repoint
@@ -126,7 +126,7 @@ def _job(
     notes = tuple(note for note in description.notes if note != NOT_RESUMABLE)  # A sweep can be.
     own = [seat for seat, algorithm in description.learners.items() if ":" in algorithm]
     seated = {name: section for name, section in table.items() if SEAT.fullmatch(name)}
-    processes = 1 if description.mode == "in-process" else len(plan.seats) + 2
+    processes = processes_of(plan, description.mode)
 
     def memory(replicas: int) -> int:
         return needed_memory(plan, ready.learners, processes, replicas)

@@ -13,7 +13,7 @@ from unspoken.casting import Cast
 from unspoken.description import Description, installed_versions
 from unspoken.folder import Folder
 from unspoken.launching import load_learners, play
-from unspoken.memory import require_memory
+from unspoken.memory import processes_of, require_memory
 from unspoken.sweeps.imports import Modules, importable
 from unspoken_environment.outcome import Outcome
 from unspoken_protocol.errors import InputError, RunError
@@ -56,8 +56,8 @@ def play_part(parcel: Parcel, topic: str) -> Played:
 
     description = parcel.description
     with _opened(parcel) as (ready, scratch):
-        processes = 0 if description.mode == "in-process" else len(ready.learners) + 1
-        require_memory(ready.plan, ready.learners, processes)
+        # What this worker itself takes is already missing from the memory that is available.
+        require_memory(ready.plan, ready.learners, processes_of(ready.plan, description.mode) - 1)
         place = scratch / "run"
         folder = Folder(place) if description.record or description.depends_on else None
         outcome = play(ready, description, folder, _Teller(get_worker(), topic))
