@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -19,14 +20,22 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     return text.getvalue()
 
 
+def blank_if_nan(value: Any) -> Any:
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def with_ends(name: str, mean: Any, half_width: Any) -> dict[str, Any]:
+    """The columns of a mean and its interval, from numbers or from arrays."""
+    return {name: mean, f"{name}_low": mean - half_width, f"{name}_high": mean + half_width}
+
+
 def curve_columns(result: Result, names: Iterable[str]) -> dict[str, list[float]]:
     """For each point: each named series' mean, with the ends of its 95% interval."""
     columns = {"episode": result.outcome.points.tolist()}
     for series in names:
         curve = result.curve(series)
-        columns[series] = curve.mean.tolist()
-        columns[f"{series}_low"] = (curve.mean - curve.half_width).tolist()
-        columns[f"{series}_high"] = (curve.mean + curve.half_width).tolist()
+        ends = with_ends(series, curve.mean, curve.half_width)
+        columns |= {name: values.tolist() for name, values in ends.items()}
     return columns
 
 

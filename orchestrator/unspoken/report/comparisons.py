@@ -12,9 +12,10 @@ from unspoken.report.curves import MOST_BANDS, curves_chart
 from unspoken.report.entries import Entry, label_of, values_of
 from unspoken.report.legends import footnote, keys_to_style_by, starred, styled
 from unspoken.report.palette import DASHES, GREY, INK, STYLES
-from unspoken.report.ranking import Measure, Standing, with_ends
+from unspoken.report.ranking import Measure, Standing
 from unspoken.report.scales import scales_of
 from unspoken.statistics import interval
+from unspoken.tables import with_ends
 from unspoken.text import setting
 
 MOST_ROWS = 30

@@ -9,6 +9,7 @@ import numpy as np
 from unspoken.report.chart import Columns, stacked
 from unspoken.report.entries import Entry
 from unspoken.statistics import difference, interval
+from unspoken.tables import with_ends
 from unspoken_protocol.arrays import Floats
 from unspoken_protocol.errors import InputError
 
@@ -99,10 +100,6 @@ def ranking_numbers(standings: Sequence[Standing]) -> Columns:
         }
 
     return stacked(map(row, standings))
-
-
-def with_ends(name: str, mean: float, half_width: float) -> dict[str, float]:
-    return {name: mean, f"{name}_low": mean - half_width, f"{name}_high": mean + half_width}
 
 
 def _streams(entry: Entry) -> list[int]:

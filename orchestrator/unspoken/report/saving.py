@@ -1,7 +1,6 @@
 """Saves a report's figures beside its page, each with its numbers and its command."""
 
 import csv
-import math
 import os
 import warnings
 from collections.abc import Sequence
@@ -13,7 +12,7 @@ from matplotlib.figure import Figure
 from unspoken.folder import new_folder
 from unspoken.report.chart import Chart, Columns
 from unspoken.report.drawing import draw, house_style
-from unspoken.tables import csv_text
+from unspoken.tables import blank_if_nan, csv_text
 from unspoken.text import plain
 from unspoken_protocol.errors import InputError
 from unspoken_protocol.files import replacing, write_text, writing
@@ -64,10 +63,7 @@ class Destination:
         return not any("missing from" in str(warning.message) for warning in caught)
 
     def save_numbers(self, name: str, columns: Columns) -> None:
-        rows = (
-            [None if isinstance(value, float) and math.isnan(value) else value for value in row]
-            for row in zip(*columns.values(), strict=True)
-        )
+        rows = (list(map(blank_if_nan, row)) for row in zip(*columns.values(), strict=True))
         write_text(self.figures / f"{name}.csv", csv_text(list(columns), rows))
 
     def _save_pictures(self, chart: Chart) -> None:

@@ -1,7 +1,6 @@
 """The results of a sweep, as Python sees them and as two tidy tables."""
 
 import json
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from unspoken.description import FORMAT
 from unspoken.result import Result
 from unspoken.statistics import interval
 from unspoken.sweeps.grid import Settings, written
-from unspoken.tables import csv_text, curve_columns
+from unspoken.tables import blank_if_nan, csv_text, curve_columns, with_ends
 from unspoken.text import counted
 
 Row: TypeAlias = dict[str, Any]
@@ -108,9 +107,8 @@ def _findings(result: Result, varied: Settings) -> Row:
     }
     totals = dict(zip(result.outcome.facts.series, result.outcome.totals, strict=True))
     for series in _main_series(result):
-        mean, half = interval(totals.pop(series))
-        low, high = (None, None) if math.isnan(half) else (mean - half, mean + half)
-        row |= {series: mean, f"{series}_low": low, f"{series}_high": high}
+        ends = with_ends(series, *interval(totals.pop(series)))
+        row |= {name: blank_if_nan(value) for name, value in ends.items()}
     row |= {series: float(values.mean()) for series, values in totals.items()}
     row |= {"share_on_best": result.share_on_best, "steps_per_second": result.steps_per_second}
     return {key: value for key, value in row.items() if key not in varied}
