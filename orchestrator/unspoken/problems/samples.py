@@ -11,7 +11,8 @@ from pydantic import Field
 
 from unspoken.checking import shown
 from unspoken.problems import limits
-from unspoken.problems.files.cells import Measurements, column_key, read_samples
+from unspoken.problems.files.cells import column_key
+from unspoken.problems.files.measurements import Measurements, read_samples
 from unspoken.problems.files.sheets import SheetKeys, open_sheets
 from unspoken.problems.kind import ONE_STAGE_ONLY, VaryingKind
 from unspoken.problems.models import bandit_model

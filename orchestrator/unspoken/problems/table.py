@@ -9,7 +9,7 @@ import pydantic
 
 from unspoken.problems import limits
 from unspoken.problems.files.archive import Archive
-from unspoken.problems.files.cells import read_table
+from unspoken.problems.files.means import read_table
 from unspoken.problems.files.sheets import SheetKeys, open_sheets
 from unspoken.problems.kind import ONE_STAGE_ONLY, Kind, Locate
 from unspoken.problems.levels import LevelKeys, plain_levels

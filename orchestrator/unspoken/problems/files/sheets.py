@@ -14,6 +14,7 @@ from typing import Any, Literal, TypeAlias
 from unspoken.checking import Section, shown, suggestion
 from unspoken.problems import limits
 from unspoken.problems.files.access import open_zip, reading, require_file
+from unspoken.text import counted
 from unspoken_protocol.errors import InputError
 
 Row: TypeAlias = tuple[int, list[str]]
@@ -23,6 +24,8 @@ ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 DELIMITERS = [",", ";", "\t"]
 SNIFFED_LINES = 200
 SNIFFED_CHARACTERS = 100_000
+HEADER_ROWS = 1000
+"""How far down a header is looked for."""
 WORKBOOKS = (".xlsx", ".xlsm")
 OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".npy", ".npz", ".gz", ".zip")
 
@@ -76,6 +79,28 @@ def open_sheets(path: Path, keys: SheetKeys) -> Iterator[list[Sheet]]:
             Sheet(f"{path.name} sheet {shown(page.title)}", partial(_page_rows, path, page))
             for page in chosen
         ]
+
+
+def extent(cells: list[str]) -> int:
+    """How many cells a row has, up to its last filled one."""
+    return next((n for n in range(len(cells), 0, -1) if cells[n - 1].strip()), 0)
+
+
+def sheet_with_data(sheets: list[Sheet], holds_data: Callable[[Sheet], bool]) -> Sheet:
+    """Pick the sheet with the data. If none has any, reading the first will say what it lacks."""
+    found = sheets if len(sheets) == 1 else list(filter(holds_data, sheets))
+    if len(found) > 1:
+        raise InputError(
+            f"{found[0].name} and {found[1].name} both hold data; name one in environment.sheet"
+        )
+    return (found or sheets)[0]
+
+
+def ragged(sheet: Sheet, number: int, cells: int, width: int) -> InputError:
+    return InputError(
+        f"{sheet.name} row {number}: has {counted(cells, 'cell')}, but the first row has {width}, "
+        f"taking {shown(sheet.delimiter)} as the delimiter"
+    )
 
 
 def _text_sheet(path: Path, keys: SheetKeys) -> Sheet:
