@@ -1,13 +1,10 @@
 """Gets a scenario's table from a file, a built-in name or Python, and applies overrides."""
 
-import hashlib
 import os
 import re
-import time
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,6 +13,7 @@ import numpy as np
 import tomli_w
 
 from unspoken.checking import suggestion
+from unspoken.hashing import file_digest
 from unspoken.problems.builtin import SCENARIOS
 from unspoken.problems.files.access import reading
 from unspoken.problems.files.sheets import ENCODINGS
@@ -28,8 +26,6 @@ Given: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 LARGEST_SCENARIO = 2**25
 DEEPEST = 40
 ARRAYS = "problem.npz"
-COARSEST_CLOCK = 2.0
-"""Seconds: the step in which a file system may keep its times."""
 _TOML_RULES = (
     "in TOML, text stands in \"straight quotes\", a path with backslashes in 'single ones', "
     "true and false are in lower case, and a decimal mark is a point"
@@ -122,17 +118,6 @@ def open_source(given: Given) -> ScenarioSource:
         raise InputError(f"{path}: {error}") from None
 
 
-def file_digest(path: Path) -> str:
-    """The SHA-256. A sweep asks for each combination, so an unchanged file is read only once."""
-    try:
-        status = path.stat()
-        if time.time() - status.st_ctime < COARSEST_CLOCK:  # Another edit could get the same time.
-            return _digest(path)
-        return _settled_digest(path, status.st_ino, status.st_size, status.st_ctime_ns)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-
-
 def parse_value(text: str) -> Any:
     """Read a TOML value, or else take a bare word, alone or in a list, as text."""
     try:
@@ -179,16 +164,6 @@ def _instead_of(missing: Path) -> str:
             return f"; did you mean {near}?"
     bare = not missing.suffix and len(missing.parts) == 1
     return suggestion(missing.name, SCENARIOS) if bare else ""
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@lru_cache
-def _settled_digest(path: Path, *_version: int) -> str:
-    return _digest(path)
 
 
 def _anchored(given: Mapping[str, Any], base: Path) -> Table:

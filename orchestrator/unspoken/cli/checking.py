@@ -36,9 +36,8 @@ def check(
 ) -> None:
     """Test a learner against the contract. It may also be module:Class, or a built-in name."""
     from unspoken import conformance
-    from unspoken.sources import parse_value
 
-    settings = {key: parse_value(text) for key, text in map(options.assignment, sets)}
+    settings = options.settings_of(sets)
     with stdout_reserved():
         verdict = conformance.check(learner, settings, seats=seats, problems=problems, **how)
     click.echo(verdict)

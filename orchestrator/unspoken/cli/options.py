@@ -38,15 +38,20 @@ def overrides(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--set", "sets", multiple=True, metavar="A.B=VALUE", help="Set any scenario key.")
     @functools.wraps(command)
     def with_settings(sets: tuple[str, ...], **options: Any) -> None:
-        from unspoken.sources import parse_value
-
-        settings = {key: parse_value(text) for key, text in map(assignment, sets)}
+        settings = settings_of(sets)
         for key in ("episodes", "replicas", "seed", "team"):
             if (value := options.pop(key)) is not None:
                 settings[key] = value
         command(settings=settings, **options)
 
     return with_settings
+
+
+def settings_of(sets: tuple[str, ...]) -> dict[str, Any]:
+    """Read each `--set KEY=VALUE`."""
+    from unspoken.sources import parse_value
+
+    return {key: parse_value(text) for key, text in map(assignment, sets)}
 
 
 def assignment(text: str) -> tuple[str, str]:

@@ -16,13 +16,13 @@ from unspoken.report.choices import leading_well
 from unspoken.result import Curve, Result
 from unspoken.scenario import FeedbackKeys, Network
 from unspoken.sweeps import Sweep
+from unspoken.sweeps.grid import Settings
 from unspoken.sweeps.listing import read_listing
 from unspoken.text import dotted, plain, setting
 from unspoken_protocol.arrays import Floats
 from unspoken_protocol.errors import InputError
 
 Given: TypeAlias = str | os.PathLike[str] | Result | Sweep
-Settings: TypeAlias = dict[str, Any]
 
 UNSET = "unset"
 _DEFAULTS = {"first_replica": 0} | dict(

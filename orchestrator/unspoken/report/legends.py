@@ -7,8 +7,9 @@ import numpy as np
 
 from unspoken.report.chart import Style
 from unspoken.report.curves import MOST_BANDS
-from unspoken.report.entries import Entry, Settings, label_of, values_of
+from unspoken.report.entries import Entry, label_of, values_of
 from unspoken.report.palette import DASHES, INK, ORDERED, STYLES, ramp
+from unspoken.sweeps.grid import Settings
 from unspoken.wording import BREAKS_SILENCE
 
 _MOST_DASHES = 5
