@@ -18,12 +18,12 @@ from unspoken.description import (
     installed_versions,
     storable,
 )
-from unspoken.folder import Folder, at_home, new_folder
+from unspoken.folder import Folder, new_folder
 from unspoken.launching import play
 from unspoken.memory import processes_of, require_memory
 from unspoken.progress import Progress
 from unspoken.result import Result
-from unspoken.sources import Given, ScenarioSource, open_source
+from unspoken.sources import Given, ScenarioSource, at_home, open_source
 from unspoken_protocol.errors import InputError, RunError
 
 Place: TypeAlias = str | os.PathLike[str]

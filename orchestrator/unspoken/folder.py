@@ -28,18 +28,13 @@ import tomli_w
 from unspoken.description import FORMAT, Description, storable
 from unspoken.result import Result
 from unspoken.scenario import Table
-from unspoken.sources import ARRAYS
+from unspoken.sources import ARRAYS, at_home
 from unspoken.tables import curves_table, policy_table, replicas_table
 from unspoken_environment.outcome import Outcome
 from unspoken_protocol.errors import InputError
 from unspoken_protocol.files import write_text
 
 RUNS = Path("runs")
-
-
-def at_home(place: str | os.PathLike[str]) -> Path:
-    """Expand a leading `~`, which no shell has done for a caller in Python."""
-    return Path(os.path.expanduser(place))  # noqa: PTH111 - unlike Path's, it never raises.
 
 
 def new_folder(out: str | os.PathLike[str] | None, name: str) -> Path:

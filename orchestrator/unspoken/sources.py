@@ -91,7 +91,7 @@ def open_source(given: Given) -> ScenarioSource:
             f"a scenario is a file, a built-in name or a dict, not a {type(given).__name__}; "
             'give a table as {"episodes": 1000, "environment": {"kind": "table", "means": TABLE}}'
         )
-    path = Path(os.path.expanduser(given))  # noqa: PTH111 - never raises.
+    path = at_home(given)
     if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for an overlong name.
         name = str(given)
         if name in SCENARIOS:
@@ -116,6 +116,11 @@ def open_source(given: Given) -> ScenarioSource:
         return ScenarioSource(path.stem, _anchored(table, base), str(path), base)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def at_home(place: str | os.PathLike[str]) -> Path:
+    """Expand a leading `~`, which no shell has done for a caller in Python."""
+    return Path(os.path.expanduser(place))  # noqa: PTH111 - unlike Path's, it never raises.
 
 
 def parse_value(text: str) -> Any:
@@ -175,7 +180,7 @@ def _anchored(given: Mapping[str, Any], base: Path) -> Table:
     for section, key, path in file_places(table):
         if "\0" in str(path):
             raise InputError(f"{key}: a path cannot hold a NUL character")
-        repoint(section, key, base / os.path.expanduser(path))  # noqa: PTH111 - never raises.
+        repoint(section, key, base / at_home(path))
     return table
 
 

@@ -15,6 +15,7 @@ from unspoken.folder import Folder
 from unspoken.report.choices import leading_well
 from unspoken.result import Curve, Result
 from unspoken.scenario import FeedbackKeys, Network
+from unspoken.sources import at_home
 from unspoken.sweeps import Sweep
 from unspoken.sweeps.grid import Settings
 from unspoken.sweeps.listing import read_listing
@@ -73,7 +74,7 @@ def listed(runs: Given | Iterable[Given]) -> list[Path | Result]:
     if isinstance(runs, Result):
         return [runs]
     if isinstance(runs, str | os.PathLike):
-        return [Path(runs)]
+        return [at_home(runs)]
     return [source for each in runs for source in listed(each)]
 
 

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from unspoken.folder import new_folder
 from unspoken.report.chart import Chart, Columns
 from unspoken.report.drawing import draw, house_style
+from unspoken.sources import at_home
 from unspoken.tables import blank_if_nan, csv_text
 from unspoken.text import plain
 from unspoken_protocol.errors import InputError
@@ -35,7 +36,7 @@ class Destination:
     @classmethod
     def at(cls, out: str | os.PathLike[str] | None) -> "Destination":
         """A folder or an `.html` file. An earlier report there is replaced, and nothing else is."""
-        out = new_folder(None, "report") if out is None else Path(out)
+        out = new_folder(None, "report") if out is None else at_home(out)
         if out.suffix.lower() in (".html", ".htm"):
             place = cls(out, out, out.with_name(f"{out.stem}-figures"))
         else:

@@ -11,7 +11,7 @@ from typing import Any
 from unspoken.checking import shown
 from unspoken.description import Mode
 from unspoken.folder import RUNS
-from unspoken.sources import Given, open_source
+from unspoken.sources import Given, at_home, open_source
 from unspoken.sweeps import cluster
 from unspoken.sweeps.fingerprints import fingerprint
 from unspoken.sweeps.grid import Grid, lay_grid, written
@@ -69,7 +69,7 @@ def sweep(
         if out is True:
             place = _usual_place(scenario, grid, vary, [written(fixed), mode, record])
         else:
-            place = Path(scratch, "sweep") if out is False else Path(out)
+            place = Path(scratch, "sweep") if out is False else at_home(out)
         store, packer = Store(place, grid.source.name), Packer()
         if "seed" not in grid.source.table:
             grid = replace(grid, source=grid.source.overridden({"seed": store.seed}))

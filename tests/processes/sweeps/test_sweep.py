@@ -14,6 +14,7 @@ from distributed import Client, Security
 
 import unspoken
 from commands import wait_for
+from unspoken.report import write_comparison
 from unspoken.sweeps import cluster, jobs, store
 
 TINY = {"episodes": 40, "replicas": 4, "seed": 5}
@@ -83,6 +84,13 @@ def test_each_combination_is_the_run_that_it_would_be_alone(sweep):
         assert curves[curves.run == row.run].regret.tolist() == pytest.approx(alone.curve().mean)
     assert table.breaks_silence.tolist() == [False, False, True, True]
     assert list(pd.DataFrame(done.table())) == list(table)
+
+
+def test_a_sweep_and_its_report_may_be_put_under_the_home_folder(sweep, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    sweep("needle", out="~/out", **TINY)
+    assert write_comparison("~/out", "~/page") == tmp_path / "home/page/report.html"
+    assert not Path("~").exists()
 
 
 def test_a_problem_given_as_arrays_is_kept_beside_each_run(sweep):
