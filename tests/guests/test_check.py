@@ -1,5 +1,8 @@
 import itertools
 import random
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -230,6 +233,29 @@ def test_each_breach_fails_with_its_cause(learner, words):
     assert words in verdict.findings[-1].explanation
 
 
+@pytest.mark.parametrize(("episode", "trial"), [(0, "its first steps"), (9, "leader in a bandit")])
+def test_a_learner_that_loops_for_ever_fails_at_the_time_limit(episode, trial):
+    class Endless(Counter):
+        def act(self, view):
+            while view.episode == episode:
+                with suppress(Exception):
+                    sum(range(1000))
+            return super().act(view)
+
+    assert check(Counter)  # So that no compiling counts against the short limit.
+    handler = signal.getsignal(signal.SIGALRM)
+    verdict = check(Endless, time_limit=2)
+    assert trials(verdict, "failed") == [trial]
+    assert f"time limit of 2 s, in `act` at {__file__}" in verdict.findings[-1].explanation
+    assert signal.getsignal(signal.SIGALRM) == handler
+    assert signal.getitimer(signal.ITIMER_REAL) == (0, 0)
+
+
+def test_a_check_may_run_outside_the_main_thread():
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(check, Counter).result()
+
+
 def test_a_generator_that_is_seeded_from_the_stream_is_its_own():
     class Derived(Naive):
         def __init__(self, briefing):
@@ -262,6 +288,7 @@ def test_a_batch_learner_recovers_by_its_own_methods_or_else_by_replay():
         (["ucb1"], {"problems": "mdp"}, "learns bandits only"),
         ([Naive, {"eps": 1}], {}, "the settings of Naive are: epsilon"),
         ([Naive], {"seats": "lead"}, 'did you mean "leader"'),
+        ([Naive], {"time_limit": 0}, "the time limit must be more than 0"),
         (["absent.py:Mine"], {}, "absent.py"),
         (["broken.py:Mine"], {}, "SyntaxError"),
     ],

@@ -1,6 +1,7 @@
 """`unspoken check`."""
 
 import sys
+from typing import Any
 
 import click
 
@@ -27,18 +28,23 @@ from unspoken.cli.printing import stdout_reserved
 )
 @click.option("--strict", is_flag=True, help="Count each limit as a failure.")
 @click.option("--in-process", is_flag=True, help="Leave out the trial that starts processes.")
+@click.option(
+    "--time-limit", default=60.0, show_default=True, metavar="SECONDS", help="For each trial."
+)
 def check(
     learner: str,
     sets: tuple[str, ...],
     seats: tuple[str, ...],
     problems: tuple[str, ...],
-    **how: bool,
+    **how: Any,
 ) -> None:
     """Test a learner against the contract. It may also be module:Class, or a built-in name."""
     from unspoken import conformance
 
     settings = options.settings_of(sets)
     with stdout_reserved():
-        verdict = conformance.check(learner, settings, seats=seats, problems=problems, **how)
+        verdict = conformance.check(
+            learner, settings, seats=seats, problems=problems, exit_if_stuck=True, **how
+        )
     click.echo(verdict)
     sys.exit(0 if verdict else 1)

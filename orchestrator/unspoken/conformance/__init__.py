@@ -6,6 +6,7 @@ from typing import Any
 
 from unspoken.checking import shown, suggestion
 from unspoken.conformance.candidate import Candidate
+from unspoken.conformance.time_limit import TimeLimit, TooSlowError
 from unspoken.conformance.trials import PROBLEMS, SEATS, Trial
 from unspoken.conformance.verdict import Finding, Verdict
 from unspoken_learning.guest import NotALearnerError
@@ -22,6 +23,8 @@ def check(
     problems: str | Sequence[str] = (),
     strict: bool = False,
     in_process: bool = False,
+    time_limit: float = 60.0,
+    exit_if_stuck: bool = False,
 ) -> Verdict:
     """Test a class, `file.py:Class`, `module:Class`, or a built-in or registered name.
 
@@ -31,20 +34,27 @@ def check(
         problems: What it must play, of "bandit" and "mdp". Worked out if left out.
         strict: Fail it if it cannot play in a harder condition, such as with late feedback.
         in_process: Leave out the one trial that starts processes.
+        time_limit: Seconds for loading it, and for each trial. It holds in the main thread only.
+        exit_if_stuck: End this whole process at twice the limit, printing where it was. Nothing
+            else stops a loop in compiled code.
 
     Raises:
         InputError: The learner cannot be found or imported, or does not take these settings.
     """
     told_seats, told_problems = _told(seats, SEATS, "seats"), _told(problems, PROBLEMS, "problems")
-    candidate = Candidate(learner, settings or {}, strict)
+    limit = TimeLimit(time_limit, exit_if_stuck)
+    candidate = Candidate(learner, settings or {}, strict, limit)
     plain = candidate.possible(
         Trial(seat, problem)
         for problem, seat in product(told_problems or PROBLEMS, told_seats or SEATS)
     )
     try:
-        required = candidate.load(plain, told_seats, told_problems)
+        with limit.enforced():
+            required = candidate.load(plain, told_seats, told_problems)
     except NotALearnerError as error:
         return Verdict(candidate.name, (), (Finding("its methods", "failed", str(error)),))
+    except TooSlowError as error:
+        return Verdict(candidate.name, (), (Finding("its first steps", "failed", str(error)),))
     findings = []
     for finding in candidate.examine(required, plain, in_process):
         findings.append(finding)

@@ -8,6 +8,7 @@ from typing import Any
 from unspoken.conformance.bench import Bench
 from unspoken.conformance.promises import PROMISES, BrokenPromiseError, travels
 from unspoken.conformance.purpose import Purpose
+from unspoken.conformance.time_limit import TimeLimit, TooSlowError
 from unspoken.conformance.trials import Trial
 from unspoken.conformance.verdict import Finding, Status
 from unspoken_learning.guest import require_contract
@@ -16,10 +17,15 @@ from unspoken_protocol.errors import InputError, RunError
 from unspoken_protocol.tickets import LearnerChoice
 from unspoken_protocol.user_code import pack_code, users_traceback
 
+_FAILURES = (BrokenPromiseError, InputError, RunError, TooSlowError)
+
 
 class Candidate:
-    def __init__(self, learner: str | type, settings: Mapping[str, Any], strict: bool) -> None:
+    def __init__(
+        self, learner: str | type, settings: Mapping[str, Any], strict: bool, limit: TimeLimit
+    ) -> None:
         self._learner, self._settings, self._strict = learner, settings, strict
+        self._limit = limit
         self._loaded: LearnerChoice | None = None
         self.name = learner.__name__ if isinstance(learner, type) else Path(str(learner)).name
 
@@ -77,24 +83,26 @@ class Candidate:
                 yield self._try(trial, "not for")
 
     def _try(self, trial: Trial, if_unable: Status) -> Finding:
-        """Being unable to play may be forgiven. Playing, and breaking a promise, never is."""
+        """Being unable to play may be forgiven. Hanging, or breaking a promise, never is."""
         bench = self._bench(trial)
         try:
-            script = bench.play()
-        except (InputError, RunError) as error:
-            return Finding(str(trial), if_unable, str(error))
-        try:
-            for promise in PROMISES:
-                promise(bench, script)
-        except (BrokenPromiseError, InputError, RunError) as error:
+            with self._limit.enforced():
+                try:
+                    script = bench.play()
+                except (InputError, RunError) as error:
+                    return Finding(str(trial), if_unable, str(error))
+                for promise in PROMISES:
+                    promise(bench, script)
+        except _FAILURES as error:
             return Finding(str(trial), "failed", str(error))
         return Finding(str(trial), "ok")
 
     def _try_in_processes(self, trial: Trial) -> Finding:
         name = f"{trial}: a process of its own"
         try:
-            travels(self._bench(trial))
-        except (BrokenPromiseError, InputError, RunError) as error:
+            with self._limit.enforced():
+                travels(self._bench(trial))
+        except _FAILURES as error:
             return Finding(name, "failed", str(error))
         return Finding(name, "ok")
 

@@ -174,3 +174,10 @@ def test_check_exits_0_1_or_2_and_finds_what_only_another_process_shows():
     bad = unspoken("check", "mine.py:Hashing", *told, status=1, env=unseeded)
     assert "It made other moves in a process of its own" in bad.stdout
     assert "has no `Nothing`" in unspoken("check", "mine.py:Nothing", status=2).stderr
+
+
+def test_check_ends_even_if_the_learner_cannot_be_interrupted():
+    Path("stuck.py").write_text("import itertools\nsum(itertools.repeat(0))\n")
+    done = unspoken("check", "stuck.py:Mine", "--time-limit=1", status=1)
+    assert "Timeout" in done.stderr
+    assert 'stuck.py", line 2' in done.stderr
