@@ -27,9 +27,10 @@ class Ledger(Stateful):
         self.digest = np.ones(replicas, np.uint64)
         self.plays = np.zeros((windows, problem.states, joint_actions), np.int64)
         """`[window, state, joint action]`, over all replicas."""
-        rows = replicas if problem.is_bandit else problem.horizon * problem.states
+        rows = 0 if problem.is_bandit else problem.horizon * problem.states
         self.late = np.zeros((rows, joint_actions), np.int64)
-        """Plays in the last tenth: for each replica of a bandit, else for each stage and state."""
+        """Plays in the last tenth, for each stage and state, or for each replica of a bandit.
+        A bandit's has no rows until then, which keeps checkpoints small."""
         no_ints, no_floats = np.zeros(0, np.int64), np.zeros(0)
         self.enter(0, True, 0, no_ints, no_ints, no_floats, no_floats)  # Compiles.
 
@@ -47,6 +48,8 @@ class Ledger(Stateful):
         _add_up(self._gaps[stage], state, joint, self.regret, self.plays, window)
         _digest(state, joint, leaders_score, last_score, self.digest, self.score)
         if late and self._per_replica is not None:
+            if len(self.late) < len(joint):
+                self.late = np.zeros((len(joint), self.late.shape[1]), np.int64)
             _count(self.late, 0, self._per_replica, joint)
         elif late:
             _count(self.late, stage * self.plays.shape[1], state, joint)

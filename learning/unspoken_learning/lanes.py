@@ -75,7 +75,8 @@ def _instruction(result: Any, *kinds: Any) -> Callable[[Callable[..., Any]], Any
 def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     kind = ir.FunctionType(result, [value.type for value in values])
     function = get_or_insert_function(builder.module, kind, f"llvm.{name}")
-    return builder.call(function, values)
+    # This keeps the compiler from unrolling the loop around it, which slows a short row down.
+    return builder.call(function, values, attrs=("convergent",))
 
 
 def _shuffle(builder: Any, lanes: Any, order: list[int]) -> Any:
@@ -180,4 +181,5 @@ _overload(operator.truediv, ir.IRBuilder.fdiv)
 def prefetch(values: Floats) -> None:
     """Have the start of an array brought into the cache, without waiting for it."""
     for at in range(0, _PREFETCHED, WIDTH):
-        _fetch(values, min(at, values.size - 1))
+        if at < values.size + WIDTH - 1:  # Its end may reach into one more line of the cache.
+            _fetch(values, at)

@@ -131,7 +131,7 @@ def _spacing(scenario: Scenario, problem: Problem, seats: list[Seat]) -> int:
     every = min(every, REPLAY_BYTES // (3 * len(seats) * leader.horizon * leader.step_bytes))
     # Saving a large state takes longer than many steps do, so such a run saves less often.
     cells = problem.states * sum(map(problem.joint_actions, problem.branches))
-    return max(every, 1, min(8 * cells, cells * leader.horizon * leader.replicas // 500))
+    return max(every, 1, min(24 * cells, cells * leader.replicas // 40))
 
 
 def _share(learners: list[LearnerChoice], problem: Problem) -> tuple[LearnerChoice, ...]:

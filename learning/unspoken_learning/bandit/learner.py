@@ -40,5 +40,6 @@ def place(numbers: Ints, piece: int) -> Any:
 @inlined
 def fetch_ahead(arms: Floats, replicas: Ints, contexts: Ints, piece: int) -> None:
     """Send for a later piece's `arms[replica, context]`: a large batch's rows outgrow the cache."""
-    later = min(piece + _AHEAD, len(replicas) - 1)
-    prefetch(arms[place(replicas, later), place(contexts, later)])
+    if arms.shape[1] > 1:  # Otherwise the rows lie in order, and the processor sees them coming.
+        later = min(piece + _AHEAD, len(replicas) - 1)
+        prefetch(arms[place(replicas, later), place(contexts, later)])
