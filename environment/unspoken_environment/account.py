@@ -48,6 +48,7 @@ class Account(Stateful):
             for branch, gaps in enumerate(solution.gaps if solution else [None] * len(joint))
         ]
         self._branches = list(zip(self.ledgers, joint, last_seats, strict=True))
+        self._unsettled: tuple[int, int, Ints, list[Floats]] | None = None
         self.resume(0)
         self.mean = np.zeros((len(self._standing.totals), len(self._points)))
         """`[series, point]`, for the series of `Standing.totals`."""
@@ -78,12 +79,21 @@ class Account(Stateful):
         self._late = episodes >= self._late_from
         self._standing = self._take_stock(episodes)
 
-    def observe(self, stage: int, state: Ints, scores: list[Floats]) -> None:
+    def observe(self, episode: int, stage: int, state: Ints, scores: list[Floats]) -> None:
+        """Note a step. `settle` must follow before the joint actions are refilled."""
+        self._unsettled = episode, stage, state, scores
+
+    def settle(self) -> None:
+        """Enter the step last observed, unless that has been done."""
+        if self._unsettled is None:
+            return
+        (episode, stage, state, scores), self._unsettled = self._unsettled, None
         for ledger, joint, seat in self._branches:
             ledger.enter(self._window, self._late, stage, state, joint, scores[0], scores[seat])
+        if stage == self._problem.horizon - 1:
+            self._close_episode(episode + 1)
 
-    def close_episode(self, episodes: int) -> None:
-        """Note that `episodes` episodes are now complete."""
+    def _close_episode(self, episodes: int) -> None:
         self._late = episodes >= self._late_from
         if episodes == self._window_ends[self._window]:
             self._window += 1

@@ -23,6 +23,9 @@ class Agents(ABC):
     def receive(self, seat: int, deadline: float = math.inf) -> Ints | None:
         """Wait for the actions for the seat's last view. Return None if they are late."""
 
+    def flush(self) -> None:  # noqa: B027
+        """Let what has been sent leave, ahead of more work in this process."""
+
     def catch_up(self) -> None:  # noqa: B027
         """Wait until every agent has answered all that it was asked."""
 
@@ -66,6 +69,9 @@ class Relay(Agents):
 
     def receive(self, seat: int, deadline: float = math.inf) -> Ints | None:
         return self._agents.receive(seat, deadline)
+
+    def flush(self) -> None:
+        self._agents.flush()
 
     def catch_up(self) -> None:
         self._agents.catch_up()

@@ -23,6 +23,8 @@ class Wire(Protocol):
 
     def send(self, seat: int, frame: bytes) -> None: ...
 
+    def flush(self) -> None: ...
+
     def receive(self, seat: int | None, timeout: float) -> tuple[int, bytes] | None:
         """Return a seat and its frame, or None, perhaps early. `seat` is the one to expect."""
 
@@ -50,6 +52,9 @@ class FaultyWire:
             self._wire.send(seat, frame)
         else:
             self._launch(seat, frame, inward=False)
+
+    def flush(self) -> None:
+        self._wire.flush()
 
     def receive(self, seat: int | None, timeout: float) -> tuple[int, bytes] | None:
         until = self.now() + timeout

@@ -43,18 +43,21 @@ class Game(Stateful):
             for turn in self._turns:
                 for seat, desk in turn:
                     agents.send(seat, desk.prompt(episode, stage, state))
+                if turn is self._turns[-1]:  # The wait for the last seats is otherwise idle.
+                    agents.flush()
+                    self.account.settle()
                 for seat, desk in turn:
                     desk.accept(agents.receive(seat))
             scores, next_state = self.world.step(episode, stage, state, self._joint)
             for seat, desk in enumerate(self.desks):
                 desk.reward(scores[seat], next_state)
-            self.account.observe(stage, state, scores)
+            self.account.observe(episode, stage, state, scores)
             state = next_state
             self.tally.time_step(perf_counter() - began)
-        self.account.close_episode(episode + 1)
 
     def ask_to_save(self, episodes: int, agents: Agents) -> list[int]:
         """Send each seat its last feedback and a Save, and return the numbers of the Saves."""
+        self.account.settle()
         for seat, desk in enumerate(self.desks):
             agents.send(seat, desk.step(None))
             agents.send(seat, desk.checkpoint(episodes))

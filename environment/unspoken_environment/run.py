@@ -123,6 +123,7 @@ class Run(Stateful):
     def outcome(self) -> Outcome:
         """How the run has gone so far."""
         game = self.game
+        game.account.settle()
         resumed_from = self._begins_at if self._resumed else None
         return close_account(
             self._plan.problem, game.account, game.tally, self._incidents(), resumed_from

@@ -70,6 +70,9 @@ class Switchboard(Agents):
         for frame in channel.outgoing(wire.now()):
             wire.send(seat, frame)
 
+    def flush(self) -> None:
+        self._wire.flush()
+
     def receive(self, seat: int, deadline: float = math.inf) -> Ints | None:
         channel, wire = self._channels[seat], self._wire
         now = wire.now()

@@ -63,6 +63,11 @@ class Listener:
         self._sockets[seat].send(self._peers[seat], _MORE)
         self._sockets[seat].send(frame)
 
+    def flush(self) -> None:
+        """Give ZeroMQ's own thread its turn, if it shares this core and would wait for it."""
+        if self.eager:
+            os.sched_yield()
+
     def receive(self, seat: int | None, timeout: float) -> tuple[int, bytes] | None:
         """Return a seat and its frame, or None, perhaps early. `seat` is the one to expect."""
         if seat is not None and timeout >= SLICE:

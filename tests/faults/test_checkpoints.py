@@ -15,24 +15,25 @@ from unspoken_protocol.files import read_arrays, replacing
 
 OUT = Path("out")
 KEYS = {"episodes": 100, "replicas": 4, "seed": 5, "in_process": True, "report": False}
+EVERY_FIVE = {"recovery.checkpoint_every": 5}
 NEWEST = OUT / "state/environment/environment.65.npz"
 
 
 @pytest.fixture
 def interrupt(monkeypatch):
-    """Runs a scenario until a Ctrl-C at episode 68."""
+    """Runs a scenario until a Ctrl-C at episode `stop`."""
     play = Game.play
 
-    def play_or_stop(game, episode, agents):
-        if episode == 68:
-            raise KeyboardInterrupt
-        play(game, episode, agents)
+    def run(scenario="needle", settings=None, out=OUT, stop=68):
+        def play_or_stop(game, episode, agents):
+            if episode == stop:
+                raise KeyboardInterrupt
+            play(game, episode, agents)
 
-    def run(scenario="needle", settings=None, out=OUT):
         with monkeypatch.context() as patch:
             patch.setattr(Game, "play", play_or_stop)
             with pytest.raises(KeyboardInterrupt):
-                unspoken.run(scenario, settings, out=out, **KEYS)
+                unspoken.run(scenario, EVERY_FIVE | (settings or {}), out=out, **KEYS)
 
     monkeypatch.setattr("unspoken.report.run_page", lambda result: "")
     return run
@@ -47,7 +48,7 @@ def state():
 )
 @pytest.mark.parametrize("scenario", ["needle", "chain", "random-star", "pricing", "river"])
 def test_a_resumed_run_has_every_array_of_an_unbroken_one(interrupt, scenario, team, feedback):
-    settings = {"team": team, "feedback": feedback, "recovery.checkpoint_every": 5}
+    settings = {"team": team, "feedback": feedback}
     interrupt(scenario, settings)
     assert unspoken.resume(OUT).summary()["resumed_from"] == 65
     unspoken.run(scenario, settings, out="clean", **KEYS)
@@ -157,3 +158,10 @@ def test_a_folder_in_the_home_is_found_and_the_one_above_it_points_to_it(monkeyp
     assert unspoken.run("needle", out="~/all/one", **KEYS).folder == tmp_path / "all/one"
     with pytest.raises(unspoken.InputError, match=r"runs in it, such as .*all/one"):
         unspoken.resume("~/all")
+
+
+@pytest.mark.parametrize("stop", [68, 97])
+def test_a_run_stopped_before_or_within_its_last_tenth_ends_on_the_same_actions(interrupt, stop):
+    interrupt(stop=stop)
+    clean = unspoken.run("needle", **KEYS).summary()
+    assert unspoken.resume(OUT).summary()["final_actions"] == clean["final_actions"]

@@ -119,6 +119,9 @@ class Network:
         self.environment_may_die()
         self.carry(self.hosts[seat].hear, (self._life, frame))
 
+    def flush(self):
+        """Frames leave as they are sent."""
+
     def receive(self, seat, timeout):
         self.wait(max(timeout, 1e-6), lambda: self.arrivals or self._doomed)
         if self.arrivals or self._doomed:
