@@ -2,6 +2,7 @@
 
 import json
 import socket
+import statistics
 import subprocess
 import tempfile
 import time
@@ -20,14 +21,18 @@ from timing import (
     settings,
     stepping,
 )
+from unspoken.casting import cast
+from unspoken.sources import open_source
+from unspoken_environment.plan import Plan
 from unspoken_protocol.channel import Channel, RoundTrips
 from unspoken_protocol.inbox import Inbox
-from unspoken_protocol.messages import Start, Step
+from unspoken_protocol.messages import Step
 
 REPLICAS = 4096
+MESSAGES_A_STEP = 3
+"""That the environment sends: the leader's, and the follower's feedback and view."""
 PLAIN = {"team": "paper", "replicas": REPLICAS, "episodes": 20_000}
 VARIANTS = {
-    "No checkpoints": {"recovery.checkpoint_every": 10**9},
     "5 ms of latency on each link": {"network.latency_ms": 5, "episodes": 200},
     "5% of messages dropped": {"network.drop": 0.05, "episodes": 3000},
     "Feedback 10 episodes late": {"feedback.delay": 10, "episodes": 5000},
@@ -56,25 +61,55 @@ def over_tcp(scenario: str, keys: dict[str, Any]) -> Speed:
     return Speed(json.loads(done.output)["steps_per_second"])
 
 
-def bookkeeping_seconds(steps: int = 100_000) -> float:
-    """The time that two seats spend in a step on numbering, keeping and acknowledging messages."""
+def bookkeeping_seconds(plan: Plan) -> float:
+    """The time that a step spends on numbering, keeping and acknowledging its messages.
 
-    class NoCodec:
+    Frames of the real size are made and kept from one checkpoint to the next, as in the run.
+    """
+    size = plan.seats[-1].briefing.step_bytes
+
+    class Padding:
         def encode(self, message: Any) -> Any:
-            return message
+            return message, b"." * size
 
-    channel, inbox = Channel(NoCodec(), 0, 0, RoundTrips(1.0)), Inbox(lambda _: (), "token")
+    def exchange() -> None:
+        for message, _ in channel.outgoing(0.0):
+            channel.acknowledge(inbox.receive(message), 0.0)
+
+    channel, inbox = Channel(Padding(), 0, 0, RoundTrips(1.0)), Inbox(lambda _: (), "token")
     channel.greet(inbox.hello(0.0))
-    (start,) = channel.outgoing(0.0)
-    assert isinstance(start, Start)
-    channel.acknowledge(inbox.receive(start), 0.0)
-    messages = [Step(number, None, object()) for number in range(1, 2 * steps + 1)]
+    exchange()
     began = time.perf_counter()
-    for message in messages:
-        channel.post(message)
-        (frame,) = channel.outgoing(0.0)
-        channel.acknowledge(inbox.receive(frame), 0.0)
-    return (time.perf_counter() - began) / steps
+    for number in range(1, MESSAGES_A_STEP * plan.episodes + 1):
+        channel.post(Step(number, None, object()))
+        exchange()
+        if number % (MESSAGES_A_STEP * plan.checkpoint_every) == 0:
+            channel.forget_up_to(number, number)
+    return (time.perf_counter() - began) / plan.episodes
+
+
+def recovery(repeats: int) -> None:
+    """A few percent would be lost in a machine's drift, so checkpoints are timed in bulk."""
+    plan = cast(open_source("random-table").overridden(PLAIN)).plan
+    often = PLAIN | {"episodes": 1000, "recovery.checkpoint_every": 10}
+    runs = {"plain": PLAIN, "often": often}
+    speeds = interleaved(
+        {k: partial(stepping, "random-table", v) for k, v in runs.items()}, repeats
+    )
+    step = REPLICAS / speeds["plain"].wall
+    checkpoint = (REPLICAS / speeds["often"].wall - step) * often["recovery.checkpoint_every"]
+    checkpoints = (plan.episodes - 1) // plan.checkpoint_every
+    shares = {
+        f"{checkpoints} checkpoints, of {1000 * checkpoint:.0f} ms each": (
+            checkpoints * checkpoint / plan.episodes
+        ),
+        "Numbering, keeping and acknowledging messages": statistics.median(
+            bookkeeping_seconds(plan) for _ in range(repeats)
+        ),
+    }
+    header(f"`paper`, {REPLICAS:,} replicas, {plan.episodes:,} rounds", "Of the time")
+    for name, seconds in (shares | {"In all": sum(shares.values())}).items():
+        row(name, f"{seconds / step:.1%}")
 
 
 def features(repeats: int) -> None:
@@ -92,8 +127,6 @@ def features(repeats: int) -> None:
     header(f"`paper`, {REPLICAS:,} replicas", "Steps/s", "Of the plain speed")
     for name, speed in speeds.items():
         row(name, rounded(speed.wall), f"{speed.wall / plain:.0%}")
-    share = bookkeeping_seconds() / (REPLICAS / plain)
-    print(f"\nNumbering, keeping and acknowledging messages takes {share:.1%} of a step.")
 
 
 def seats(repeats: int) -> None:
@@ -116,4 +149,4 @@ def seats(repeats: int) -> None:
 
 
 if __name__ == "__main__":
-    in_parts(__doc__, features, seats)()
+    in_parts(__doc__, features, recovery, seats)()

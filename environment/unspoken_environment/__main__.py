@@ -18,16 +18,10 @@ def play(ticket: EnvironmentTicket) -> None:
     folder, outcome, record = map(Path, sys.argv[1:])
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        host(
-            ticket,
-            folder,
-            record if ticket.record else None,
-            supervisor,
-            lambda o: o.write(outcome),
-        )
+        host(ticket, folder, record if ticket.record else None, parent, lambda o: o.write(outcome))
         return
     sys.exit(128 + signal.SIGTERM)
 
 
-supervisor = Parent()
-supervisor.serve(EnvironmentTicket, play)
+parent = Parent()
+parent.serve(EnvironmentTicket, play)

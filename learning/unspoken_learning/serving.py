@@ -85,11 +85,11 @@ def serve_supervised(catalogue: Catalogue) -> NoReturn:
 
     The supervisor alone hears of a failure, and it alone decides when to stop waiting.
     """
-    supervisor = Parent()
+    parent = Parent()
 
     def play(ticket: AgentTicket) -> None:
         with closing(Dialler(ticket.address, ticket.keys, math.inf, lambda _: None)) as link:
-            agent = Agent(ticket, catalogue, Path(sys.argv[1]).resolve(), supervisor.say)
+            agent = Agent(ticket, catalogue, Path(sys.argv[1]).resolve(), parent.say)
             _converse(ticket, link, Codec(ticket.briefing), agent)
 
-    supervisor.serve(AgentTicket, play)
+    parent.serve(AgentTicket, play)

@@ -21,6 +21,8 @@ from unspoken_protocol.messages import Feedback
 
 MEAN, TOTAL, VISITS, ENTROPY, DISCOUNT = range(5)
 _NEARLY_ONE = 1 - 1e-15
+_HIGHEST_BAR = 1 - 1e-6
+"""Nearer to 1, rounding could rule out an action that ties."""
 
 
 class KlUcb(Planned):
@@ -88,12 +90,12 @@ def fill_index(
         reach = c * max(log_rounds - row[action, DISCOUNT], 0.0) / visits
         if variance != BOUNDED:
             index[action] += math.sqrt(2 * variance * reach)
-        elif not mean < bar < 1 - 1e-6 or (
+        elif not mean < bar or (
             -mean * log_bar - (1 - mean) * log_rest - row[action, ENTROPY] < reach + 1e-9
         ):
             index[action] = upper_bound(mean, row[action, ENTROPY], reach)
-            if index[action] > bar:
-                bar = index[action]
+            if bar < min(index[action], _HIGHEST_BAR):
+                bar = min(index[action], _HIGHEST_BAR)
                 log_bar, log_rest = math.log(bar), math.log(1 - bar)
 
 

@@ -43,7 +43,7 @@ class Optimism(NamedTuple):
         return Optimism(*(factor * weight for weight in self))
 
 
-class Source(NamedTuple):
+class Estimator(NamedTuple):
     """A model, and how to read Q from it."""
 
     counts: Counts
@@ -87,13 +87,13 @@ class Optimist(Greedy):
         self._predicts = not briefing.shared_objective
 
     def update(self, steps: Steps) -> None:
-        sources = []
+        estimators = []
         for model, optimism in zip(self.models, self._optimisms, strict=True):
             model.record(steps)
-            sources.append(Source(model.counts, optimism, self._least_variance))
+            estimators.append(Estimator(model.counts, optimism, self._least_variance))
         plan = Plan(self._q, self.v, self.plays, self.ended, self._seen, self._predicts)
         due = np.empty(len(steps.replica), np.int64)
-        _update(sources[0], sources[-1], len(sources) > 1, plan, steps, due)
+        _update(estimators[0], estimators[-1], len(estimators) > 1, plan, steps, due)
 
 
 @inlined
@@ -111,17 +111,17 @@ def _total(values: Floats) -> float:
 
 @inlined
 def _value(
-    source: Source, replica: int, cell: int, row_visits: float, values: Floats, left: int
+    estimator: Estimator, replica: int, cell: int, row_visits: float, values: Floats, left: int
 ) -> float:
     """Return a cell's Q, given the next stage's `values[state]`."""
-    tally, optimism = source.counts.tallies[replica, cell], source.optimism
+    tally, optimism = estimator.counts.tallies[replica, cell], estimator.optimism
     if tally[VISITS] == 0:
         return math.inf
     share = 1 / tally[VISITS]
     doubt = (1 + 0.2 * math.log(row_visits * share)) ** 2 * share
-    total, squares = moments_ahead(source.counts, replica, cell, values)
+    total, squares = moments_ahead(estimator.counts, replica, cell, values)
     score, ahead = tally[SCORES] * share, total * share
-    variance = max(tally[SQUARES] * share - score**2, source.least_variance)
+    variance = max(tally[SQUARES] * share - score**2, estimator.least_variance)
     variance += max(squares * share - ahead**2, 0.0)
     bonus = math.sqrt(optimism.variance * doubt * variance)
     bonus += _imagined(1 - score, optimism.score * doubt)
@@ -137,7 +137,12 @@ def _imagined(shortfall: float, weight: float) -> float:
 
 @inlined
 def _back_up(
-    main: Source, by_stage: Source, both: bool, plan: Plan, at: tuple[int, int, int, int], only: int
+    main: Estimator,
+    by_stage: Estimator,
+    both: bool,
+    plan: Plan,
+    at: tuple[int, int, int, int],
+    only: int,
 ) -> None:
     """Recompute Q at a replica, stage, state and context.
 
@@ -175,7 +180,7 @@ def _state_value(plan: Plan, replica: int, stage: int, state: int) -> float:
 
 
 @inlined
-def _replan(main: Source, by_stage: Source, both: bool, plan: Plan, replica: int) -> None:
+def _replan(main: Estimator, by_stage: Estimator, both: bool, plan: Plan, replica: int) -> None:
     _, horizon, states, contexts, _ = plan.q.shape
     for stage in range(horizon - 1, -1, -1):
         for state in range(states):
@@ -186,7 +191,7 @@ def _replan(main: Source, by_stage: Source, both: bool, plan: Plan, replica: int
 
 @kernel
 def _update(
-    main: Source, by_stage: Source, both: bool, plan: Plan, steps: Steps, due: Ints
+    main: Estimator, by_stage: Estimator, both: bool, plan: Plan, steps: Steps, due: Ints
 ) -> None:
     """`due` is room to list the pieces whose cells are to be recomputed."""
     stage, count = steps.stage, 0
