@@ -29,13 +29,13 @@ def with_ends(name: str, mean: Any, half_width: Any) -> dict[str, Any]:
     return {name: mean, f"{name}_low": mean - half_width, f"{name}_high": mean + half_width}
 
 
-def curve_columns(result: Result, names: Iterable[str]) -> dict[str, list[float]]:
-    """For each point: each named series' mean, with the ends of its 95% interval."""
+def curve_columns(result: Result, names: Iterable[str]) -> dict[str, list[float | None]]:
+    """For each point: each series' mean, and its 95% interval's ends, or None with one replica."""
     columns = {"episode": result.outcome.points.tolist()}
     for series in names:
         curve = result.curve(series)
         ends = with_ends(series, curve.mean, curve.half_width)
-        columns |= {name: values.tolist() for name, values in ends.items()}
+        columns |= {name: [*map(blank_if_nan, values.tolist())] for name, values in ends.items()}
     return columns
 
 
