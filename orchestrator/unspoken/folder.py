@@ -12,6 +12,7 @@ record/         transcripts and tickets, with --record
 import fcntl
 import json
 import os
+import shlex
 import shutil
 import time
 import tomllib
@@ -43,7 +44,9 @@ def new_folder(out: str | os.PathLike[str] | None, name: str) -> Path:
         if out is not None:
             (path := at_home(out)).mkdir(parents=True, exist_ok=True)
             if any(path.iterdir()):
-                raise InputError(f"{out} is not empty; name a new folder, so that nothing is lost")
+                raise InputError(
+                    f"{out} is not empty; name a new folder, so that nothing is lost{_way_on(path)}"
+                )
             return path
         stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{name[:100]}"
         for attempt in count(1):
@@ -54,6 +57,15 @@ def new_folder(out: str | os.PathLike[str] | None, name: str) -> Path:
     except OSError as error:
         raise InputError(f"cannot make the folder {out or RUNS}: {error.strerror}") from None
     return path
+
+
+def _way_on(path: Path) -> str:
+    """The end of a message, for whoever repeats the command of an interrupted local run."""
+    with suppress(InputError):
+        begun = Folder(path).description()
+        if begun.partial and begun.resumable and begun.mode != "hosts":
+            return f", or finish the run in it with `unspoken resume {shlex.quote(str(path))}`"
+    return ""
 
 
 class Folder:

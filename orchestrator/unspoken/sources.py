@@ -102,6 +102,9 @@ def open_source(given: Given) -> ScenarioSource:
             f"{path} is data, not a scenario. Name it in a .toml file like this, and run that:\n"
             f"episodes = 1000\n[environment]\n{tomli_w.dumps({'file': str(path)})}{keys}"
         )
+    if path.suffix == ".ticket":  # A TOML error would quote its line, and a ticket is a secret.
+        role = path.stem if path.stem in ("environment", "leader") else "follower"
+        raise InputError(f"{path} is a ticket, not a scenario; give it to `unspoken {role}`")
     if path.stat().st_size > LARGEST_SCENARIO:
         raise InputError(
             f"{path} is over 32 MiB, the limit for a scenario; put its table in a file"

@@ -1,5 +1,6 @@
 """What a newcomer types before reading the manual gets an answer that leads on."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import unspoken
 from unspoken.casting import cast
 from unspoken.cli.options import PATH
 from unspoken.cli.running import run
+from unspoken.report import write_comparison
 from unspoken.sources import open_source, parse_value
 
 
@@ -79,10 +81,46 @@ def test_a_list_may_have_lost_its_quotes_to_the_shell():
     assert parse_value("[ligand, träger]") == ["ligand", "träger"]
 
 
-def test_a_percentage_is_told_to_lose_its_sign():
-    Path("y.csv").write_text("a;b;y\nx;u;45%\nx;v;50%\n")
+@pytest.mark.parametrize(
+    ("cell", "remedy"),
+    [
+        ("45%", "without its % signs"),
+        *((cell, "without its units") for cell in ("58 mg", "1,5ms", "-4 °C", "$12", "3 €")),
+        *((cell, "empty the cell") for cell in ("n.d.", "<5", "[mg]", "1O5")),
+    ],
+)
+def test_a_measurement_that_is_no_number_gets_its_remedy(cell, remedy):
+    Path("y.csv").write_text(f"a;b;y\nx;u;{cell}\nx;v;50\n", encoding="utf-8")
     environment = {"kind": "samples", "file": "y.csv", "actions": ["a", "b"], "reward": "y"}
-    assert "without its % signs" in refusal({"episodes": 5, "environment": environment})
+    assert remedy in refusal({"episodes": 5, "environment": environment})
+
+
+@pytest.mark.parametrize(("seat", "role"), [("leader", "leader"), ("follower-2", "follower")])
+def test_a_ticket_in_place_of_a_scenario_is_sent_to_its_command_and_not_quoted(seat, role):
+    Path(f"{seat}.ticket").write_text('{"secret": "hush"}')
+    message = refusal(f"{seat}.ticket")
+    assert f"`unspoken {role}`" in message
+    assert "hush" not in message
+
+
+def test_repeating_an_interrupted_run_leads_to_resume():
+    unspoken.run("needle", episodes=5, replicas=1, in_process=True, out="my run", report=False)
+    assert "resume" not in refusal("needle", out="my run")
+    file = Path("my run/run.json")
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"partial": True}))
+    assert "`unspoken resume 'my run'`" in refusal("needle", out="my run")
+
+
+def test_a_report_of_a_folder_of_sweeps_is_led_to_one():
+    Path("runs/study/run-0001").mkdir(parents=True)
+    Path("runs/study/run-0001/run.json").touch()
+    with pytest.raises(unspoken.InputError, match=r"such as runs/study$"):
+        write_comparison(["runs"])
+
+
+def test_a_check_of_a_file_with_no_class_names_no_key_of_a_scenario():
+    with pytest.raises(unspoken.InputError, match=r"^name the class too"):
+        unspoken.check("mine.py")
 
 
 def test_a_demo_whose_learner_will_not_load_leaves_its_folder_free():

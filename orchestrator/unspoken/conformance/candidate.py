@@ -1,5 +1,6 @@
 """A learner under test: where it must play, and how it fares there."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 from pathlib import Path
@@ -40,7 +41,8 @@ class Candidate:
                 refusals.append(str(error).removeprefix(f"{trial}: "))
         if not possible:
             # A complaint about a setting says more than that a seat has no such algorithm.
-            raise InputError(min(refusals, key=lambda refusal: ".algorithm: " in refusal))
+            refusal = min(refusals, key=lambda refusal: ".algorithm: " in refusal)
+            raise InputError(re.sub(r"^\w+\.algorithm: ", "", refusal))  # The user wrote no key.
         return possible
 
     def load(self, plain: list[Trial], seats: list[str], problems: list[str]) -> list[Trial]:

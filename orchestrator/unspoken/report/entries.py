@@ -105,7 +105,9 @@ def _run_folders(folder: Path) -> list[Path]:
         return [folder / run.folder for run in listing.runs]
     if found := sorted(file.parent for file in folder.glob("*/run.json")):
         return found
-    raise InputError(f"{folder} holds no run: there is no run.json in it or one level down")
+    deeper = max(folder.glob("*/*/run.json"), default=None)
+    hint = f"; name a folder in it, such as {deeper.parents[1]}" if deeper else ""
+    raise InputError(f"{folder} holds no run: there is no run.json in it or one level down{hint}")
 
 
 def entry_of(result: Result) -> Entry:

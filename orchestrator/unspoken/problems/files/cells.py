@@ -24,12 +24,20 @@ _IS_NUMBER = {
     ).fullmatch
     for mark, gaps in _THOUSANDS.items()
 }
+_HAS_UNIT = re.compile(r"[-+\u2212]?(?:[$€£¥] ?\d|\d[\d.,]*\s?[a-zA-Zµμ°$€£¥]\D*\Z)").match
 
 
 def read_numbers(
-    texts: Sequence[str], locate: Callable[[int], str], sheet: Sheet, decimal: str | None
+    texts: Sequence[str],
+    locate: Callable[[int], str],
+    sheet: Sheet,
+    decimal: str | None,
+    remedy: str = "",
 ) -> Floats:
-    """Read stripped cells, all with the one decimal mark that fits every one of them."""
+    """Read stripped cells, all with the one decimal mark that fits every one of them.
+
+    `remedy` ends the message about a cell that is not a number for no reason that can be seen.
+    """
 
     def refusal(index: int, cause: str) -> InputError:
         return InputError(f"{locate(index)}: {shown(texts[index])} {cause}")
@@ -43,11 +51,8 @@ def read_numbers(
     }
     mark = max(misfit, key=misfit.__getitem__)
     if (index := misfit[mark]) < len(texts):
-        if texts[index].endswith("%"):
-            raise refusal(index, "is not a number; save the column without its % signs")
         if not is_number(texts[index]):
-            hint = "; if it is several cells, set environment.delimiter"
-            raise refusal(index, "is not a number" + hint * any(c in texts[index] for c in ";\t|"))
+            raise refusal(index, f"is not a number{_remedy_for(texts[index]) or remedy}")
         if marks == decimal:
             raise refusal(index, f'does not fit environment.decimal = "{decimal}"')
         raise refusal(index, "is not written with the same decimal mark as the other numbers")
@@ -64,6 +69,14 @@ def read_numbers(
     if (huge := np.abs(numbers) > limits.MAGNITUDE).any():
         raise refusal(int(huge.argmax()), f"is beyond {limits.MAGNITUDE:g}")
     return numbers
+
+
+def _remedy_for(text: str) -> str:
+    if text.endswith("%"):
+        return "; save the column without its % signs"
+    if any(delimiter in text for delimiter in ";\t|"):
+        return "; if it is several cells, set environment.delimiter"
+    return "; save the column without its units" if _HAS_UNIT(text) else ""
 
 
 def column_key(name: str) -> str:

@@ -66,7 +66,13 @@ def read_samples(sheets: list[Sheet], names: list[str], decimal: str | None) -> 
             f"{sheet.name}: left out {counted(len(left_out), 'row')} with no reward in {column}, "
             f"the first at row {left_out[0]}"
         )
-    rewards = read_numbers(texts, lambda i: f"{sheet.name} row {rows[i]}, {column}", sheet, decimal)
+    rewards = read_numbers(
+        texts,
+        lambda i: f"{sheet.name} row {rows[i]}, {column}",
+        sheet,
+        decimal,
+        remedy="; write one, or empty the cell to leave its row out",
+    )
     combinations = [list(map(as_label, spellings)) for spellings in code_of]
     return Measurements(sheet.name, titles, rows, combinations, codes, rewards, notes)
 
