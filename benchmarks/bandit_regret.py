@@ -69,13 +69,11 @@ def long(replicas: int) -> None:
 @main.command()
 @replicas(64)
 def company(replicas: int) -> None:
-    """The default leader beside other followers, and the default team with poor feedback."""
+    """The default leader beside other followers."""
     changes = {
         "`default`": {},
         "KL-UCB follower": {"follower.algorithm": "kl-ucb"},
         "Thompson follower": {"follower.algorithm": "thompson"},
-        "Feedback 100 late": {"feedback.delay": 100},
-        "30% of feedback lost": {"feedback.loss": 0.3},
     }
     rows = (
         [name, *(regret(play(file, replicas, change)) for change in changes.values())]

@@ -66,7 +66,7 @@ def bookkeeping_seconds(plan: Plan) -> float:
 
     Frames of the real size are made and kept from one checkpoint to the next, as in the run.
     """
-    size = plan.seats[-1].briefing.step_bytes
+    size = sum(seat.briefing.step_bytes for seat in plan.seats) // MESSAGES_A_STEP
 
     class Padding:
         def encode(self, message: Any) -> Any:

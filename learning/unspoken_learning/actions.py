@@ -56,7 +56,9 @@ class Referee:
                     raise self._refusal("an enormous integer", replica, self._the_actions())
                 return integer
         cause = "an action must be an integer"
-        if isinstance(action, np.ndarray) and action.shape == (self._briefing.replicas,):
+        if isinstance(action, bool | np.bool_):
+            cause += "; `view.allowed` is a mask, and `view.allowed.nonzero()[0]` lists the actions"
+        elif isinstance(action, np.ndarray) and action.shape == (self._briefing.replicas,):
             cause += ", unless the class says `batch = True`"
         raise self._refusal(reprlib.repr(action), replica, cause)
 

@@ -119,7 +119,10 @@ class Listener:
         try:
             router.bind(endpoint.address)
         except zmq.ZMQError as error:
-            raise RunError(f"cannot listen at {endpoint.address}: {error.strerror}") from None
+            cause = os.strerror(error.errno or 0)
+            if error.errno == zmq.EADDRINUSE:
+                cause += "; stop what listens there, or write tickets with another --port"
+            raise RunError(f"cannot listen at {endpoint.address}: {cause}") from None
 
 
 def _poller(routers: Sequence[zmq.Socket[bytes]]) -> zmq.Poller:

@@ -63,6 +63,7 @@ def test_a_failure_anywhere_fails_the_run(parts, words):
         ("1.0", "it returned 1.0 in replica 0, but an action must be an integer"),
         ("None", "it returned None"),
         ("True", "it returned True"),
+        ("view.allowed[0]", "`view.allowed` is a mask"),
         ("'1'", "it returned '1'"),
         ("np.zeros(3, int)", "unless the class says `batch = True`"),
     ],

@@ -10,7 +10,7 @@ import unspoken
 from unspoken.casting import cast
 from unspoken.cli.options import PATH
 from unspoken.cli.running import run
-from unspoken.report import write_comparison
+from unspoken.report.entries import find_runs
 from unspoken.sources import open_source, parse_value
 
 
@@ -111,11 +111,12 @@ def test_repeating_an_interrupted_run_leads_to_resume():
     assert "`unspoken resume 'my run'`" in refusal("needle", out="my run")
 
 
-def test_a_report_of_a_folder_of_sweeps_is_led_to_one():
-    Path("runs/study/run-0001").mkdir(parents=True)
-    Path("runs/study/run-0001/run.json").touch()
-    with pytest.raises(unspoken.InputError, match=r"such as runs/study$"):
-        write_comparison(["runs"])
+def test_a_report_of_a_folder_has_its_plain_runs_and_those_of_its_studies():
+    teams = {"runs/plain": "paper", "runs/study/a": "random", "runs/study/b": "uninflated"}
+    for out, team in teams.items():
+        unspoken.run("needle", episodes=5, team=team, in_process=True, out=out, report=False)
+    found = find_runs([Path("runs")], missing=[])
+    assert [result.team for result in found] == list(teams.values())
 
 
 def test_a_check_of_a_file_with_no_class_names_no_key_of_a_scenario():

@@ -42,6 +42,9 @@ class Default(Planned):
         if self._late:
             self.in_flight = np.full((briefing.max_delay + 1, briefing.replicas), _HEARD)
             self.unheard = np.zeros((briefing.replicas, briefing.contexts, briefing.actions), int)
+        # If feedback is late here it may be so below. Until it first comes, those seats play
+        # blindly, and a score says nothing of what an action is worth once they have learnt.
+        self._blind = briefing.max_delay if briefing.below else 0
         rule = _rule(briefing)
         claims = np.zeros(briefing.actions)
         self._tools = self.arms, _terms(briefing, inflation), rule, claims, self.plan, self.streams
@@ -56,7 +59,8 @@ class Default(Planned):
     def learn(self, feedback: Feedback) -> None:
         pieces = self._pieces(feedback)
         if self._late:
-            _learn_late(*self._tools, self.in_flight, self.unheard, feedback.episode, *pieces)
+            waiting = self.in_flight, self.unheard, self._blind
+            _learn_late(*self._tools, *waiting, feedback.episode, *pieces)
         else:
             _learn(*self._tools, *pieces)
 
@@ -80,13 +84,10 @@ def _terms(briefing: Briefing, inflation: float) -> Floats:
     below = np.clip(inflation * briefing.joint_below, 1.0, 1e18)
     variance = known_variance(briefing)
     variance = 0.25 if variance == BOUNDED else variance
-    # If feedback is late here it may be so below, where the first plays are then made blindly.
-    blind = briefing.max_delay if briefing.below else 0
-    prior = 1 + variance * (OWN_PRIOR + PRIOR_BELOW * (below - 1)) + blind
+    prior = 1 + variance * (OWN_PRIOR + PRIOR_BELOW * (below - 1))
     settling = below * max(1.0, SETTLING * variance)
-    warm_up = below - 1 + blind / briefing.actions
     share = briefing.allowed / np.maximum(briefing.allowed.sum(axis=1, keepdims=True), 1)
-    return np.stack([below - 1, prior, settling, warm_up, share], axis=1)
+    return np.stack([below - 1, prior, settling, share], axis=1)
 
 
 @kernel
@@ -150,6 +151,7 @@ def _learn_late(
     streams: Streams,
     in_flight: Ints,
     unheard: Ints,
+    blind: int,
     episodes: Ints,
     replicas: Ints,
     contexts: Ints,
@@ -164,6 +166,9 @@ def _learn_late(
             unheard[replica, context, action] -= 1
         else:  # The seat missed its deadline, and a fallback was played in place of its choice.
             count(row, action, 1)
-        heard = row[PLAYS, action] - unheard[replica, context, action]
-        average(row, terms[context], rule, action, scores[piece], heard)
+        if episodes[piece] < blind:
+            count(row, action, -1)
+        else:
+            heard = row[PLAYS, action] - unheard[replica, context, action]
+            average(row, terms[context], rule, action, scores[piece], heard)
         plan[replica, context] = choose(row, terms[context], rule, claims, streams, replica)

@@ -37,7 +37,7 @@ from unspoken_protocol.kernels import inlined
 MEAN, PLAYS, CROWD, SPREAD = range(4)
 """For a score X in [0, 1], `SPREAD` is `E[X (1 - X)] / (1 - mean)`, which is 0 for a coin.
 Under Gaussian noise it is the mean precision of the scores."""
-OTHERS, PRIOR, SETTLING, WARM_UP, SHARE = range(5)
+OTHERS, PRIOR, SETTLING, SHARE = range(4)
 """The fields of `terms[field, action]`, a context's constants. `OTHERS` is B - 1, and `SHARE` is
 an action's weight in a mean over those on offer."""
 
@@ -79,7 +79,7 @@ def average(
         mean += step * (score - mean)
         spread = inside / (1 - mean) if inside > 0 and mean < 1 else 0.0
     else:
-        precision = 1 / (rule.variance + WARM_UP_VARIANCE * (terms[WARM_UP, action] / heard) ** 4)
+        precision = 1 / (rule.variance + WARM_UP_VARIANCE * (terms[OTHERS, action] / heard) ** 4)
         spread += (precision - spread) / heard
         mean += precision / (heard * spread) * (score - mean)
     row[MEAN, action], row[SPREAD, action] = mean, spread

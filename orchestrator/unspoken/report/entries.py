@@ -99,15 +99,18 @@ def find_runs(given: Iterable[Path | Result], missing: list[str]) -> Iterator[Re
 def _run_folders(folder: Path) -> list[Path]:
     if not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises for an overlong name.
         raise InputError(f"{folder} is not a folder; name the folder of a run or of a sweep")
+    if found := _runs_within(folder, depth=2):
+        return found
+    raise InputError(f"{folder} holds no run: there is no run.json in it or up to two levels down")
+
+
+def _runs_within(folder: Path, depth: int) -> list[Path]:
     if Folder(folder).begun:
         return [folder]
     if listing := read_listing(folder):
         return [folder / run.folder for run in listing.runs]
-    if found := sorted(file.parent for file in folder.glob("*/run.json")):
-        return found
-    deeper = max(folder.glob("*/*/run.json"), default=None)
-    hint = f"; name a folder in it, such as {deeper.parents[1]}" if deeper else ""
-    raise InputError(f"{folder} holds no run: there is no run.json in it or one level down{hint}")
+    inner = sorted(filter(os.path.isdir, folder.glob("*"))) if depth else []
+    return [run for each in inner for run in _runs_within(each, depth - 1)]
 
 
 def entry_of(result: Result) -> Entry:

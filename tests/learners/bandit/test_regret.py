@@ -91,6 +91,11 @@ def test_another_follower_or_poor_feedback_at_most_doubles_regret(kind, change, 
     assert changed.mean() < 2 * usual.mean() + allowance
 
 
+def test_a_long_delay_does_not_hide_a_row_that_pays_only_once_the_follower_has_learnt():
+    risky = problem(20_000, means=[[0.85, 0.15, 0.6], [0.1, 0.78, 0.7], [0.66, 0.66, 0.74]])
+    assert play(risky, 32, feedback={"delay": 1000}).share_on_best == 1
+
+
 def test_on_measured_yields_the_default_has_under_an_eighth_of_randoms_regret(shared):
     scenario = shared / "data" / "arylation.toml"
     default, random = (play(scenario, 128, team=team) for team in ("default", "random"))

@@ -63,6 +63,14 @@ def test_whoever_lacks_the_seats_key_is_turned_away_while_the_run_goes_on():
     assert "restarts" not in results["incidents"]
 
 
+def test_a_busy_port_is_named_once_with_a_way_out():
+    endpoints = read_ticket(tickets("needle")["environment"], EnvironmentTicket).endpoints
+    with closing(Listener(endpoints, 1000)), pytest.raises(api.RunError) as raised:
+        Listener(endpoints, 1000)
+    assert str(raised.value).count("tcp://") == 1
+    assert "another --port" in str(raised.value)
+
+
 def test_with_its_authenticator_gone_a_port_admits_nobody():
     dealt = tickets("needle")
     endpoints = read_ticket(dealt["environment"], EnvironmentTicket).endpoints
