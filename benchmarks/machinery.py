@@ -1,11 +1,9 @@
-"""What encryption, latency, recovery, recording and more seats cost."""
+"""What encryption, latency, recording and more seats cost."""
 
 import json
 import socket
-import statistics
 import subprocess
 import tempfile
-import time
 from functools import partial
 from typing import Any
 
@@ -21,16 +19,8 @@ from timing import (
     settings,
     stepping,
 )
-from unspoken.casting import cast
-from unspoken.sources import open_source
-from unspoken_environment.plan import Plan
-from unspoken_protocol.channel import Channel, RoundTrips
-from unspoken_protocol.inbox import Inbox
-from unspoken_protocol.messages import Step
 
 REPLICAS = 4096
-MESSAGES_A_STEP = 3
-"""That the environment sends: the leader's, and the follower's feedback and view."""
 PLAIN = {"team": "paper", "replicas": REPLICAS, "episodes": 20_000}
 VARIANTS = {
     "5 ms of latency on each link": {"network.latency_ms": 5, "episodes": 200},
@@ -59,57 +49,6 @@ def over_tcp(scenario: str, keys: dict[str, Any]) -> Speed:
                 agent.kill()
                 agent.wait()
     return Speed(json.loads(done.output)["steps_per_second"])
-
-
-def bookkeeping_seconds(plan: Plan) -> float:
-    """The time that a step spends on numbering, keeping and acknowledging its messages.
-
-    Frames of the real size are made and kept from one checkpoint to the next, as in the run.
-    """
-    size = sum(seat.briefing.step_bytes for seat in plan.seats) // MESSAGES_A_STEP
-
-    class Padding:
-        def encode(self, message: Any) -> Any:
-            return message, b"." * size
-
-    def exchange() -> None:
-        for message, _ in channel.outgoing(0.0):
-            channel.acknowledge(inbox.receive(message), 0.0)
-
-    channel, inbox = Channel(Padding(), 0, 0, RoundTrips(1.0)), Inbox(lambda _: (), "token")
-    channel.greet(inbox.hello(0.0))
-    exchange()
-    began = time.perf_counter()
-    for number in range(1, MESSAGES_A_STEP * plan.episodes + 1):
-        channel.post(Step(number, None, object()))
-        exchange()
-        if number % (MESSAGES_A_STEP * plan.checkpoint_every) == 0:
-            channel.forget_up_to(number, number)
-    return (time.perf_counter() - began) / plan.episodes
-
-
-def recovery(repeats: int) -> None:
-    """A few percent would be lost in a machine's drift, so checkpoints are timed in bulk."""
-    plan = cast(open_source("random-table").overridden(PLAIN)).plan
-    often = PLAIN | {"episodes": 1000, "recovery.checkpoint_every": 10}
-    runs = {"plain": PLAIN, "often": often}
-    speeds = interleaved(
-        {k: partial(stepping, "random-table", v) for k, v in runs.items()}, repeats
-    )
-    step = REPLICAS / speeds["plain"].wall
-    checkpoint = (REPLICAS / speeds["often"].wall - step) * often["recovery.checkpoint_every"]
-    checkpoints = (plan.episodes - 1) // plan.checkpoint_every
-    shares = {
-        f"{checkpoints} checkpoints, of {1000 * checkpoint:.0f} ms each": (
-            checkpoints * checkpoint / plan.episodes
-        ),
-        "Numbering, keeping and acknowledging messages": statistics.median(
-            bookkeeping_seconds(plan) for _ in range(repeats)
-        ),
-    }
-    header(f"`paper`, {REPLICAS:,} replicas, {plan.episodes:,} rounds", "Of the time")
-    for name, seconds in (shares | {"In all": sum(shares.values())}).items():
-        row(name, f"{seconds / step:.1%}")
 
 
 def features(repeats: int) -> None:
@@ -149,4 +88,4 @@ def seats(repeats: int) -> None:
 
 
 if __name__ == "__main__":
-    in_parts(__doc__, features, recovery, seats)()
+    in_parts(__doc__, features, seats)()

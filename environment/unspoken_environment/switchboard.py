@@ -76,11 +76,14 @@ class Switchboard(Agents):
     def receive(self, seat: int, deadline: float = math.inf) -> Ints | None:
         channel, wire = self._channels[seat], self._wire
         now = wire.now()
-        deadline = max(deadline, now + 0.0002)  # Time to read a reply that is already here.
+        # Every step waits on this, and `min` and `max` are slow beside a comparison.
+        least = now + 0.0002  # Time to read a reply that is already here.
+        deadline = least if deadline < least else deadline
         while not channel.answered:
             if now >= deadline:
                 return None
-            arrival = wire.receive(seat, min(channel.due, deadline, now + 0.2) - now)
+            wait = (channel.due if channel.due < deadline else deadline) - now
+            arrival = wire.receive(seat, wait if wait < 0.2 else 0.2)
             before, now = now, wire.now()
             if arrival is not None:
                 self._take(*arrival, now)

@@ -56,11 +56,12 @@ def _converse(ticket: AgentTicket, link: Dialler, codec: Codec, agent: Agent) ->
 
 
 def _answer(link: Dialler, codec: Codec, inbox: Inbox) -> End | Refusal:
-    frame: bytes | None = b""
-    while True:
-        # With nobody there, Hellos after the first would only pile up in the socket.
-        if (frame is not None or link.connected) and (hello := inbox.hello(time.monotonic())):
+    def say_hello() -> None:
+        if hello := inbox.hello(time.monotonic()):
             link.send(codec.encode(hello))
+
+    say_hello()
+    while True:
         if (frame := link.receive()) is not None:
             try:
                 message = codec.decode_to_agent(frame)
@@ -70,6 +71,9 @@ def _answer(link: Dialler, codec: Codec, inbox: Inbox) -> End | Refusal:
                 return message
             if (reply := inbox.receive(message)) is not None:
                 link.send(codec.encode(reply))
+                continue
+        if link.connected:  # With nobody there, more Hellos would only pile up in the socket.
+            say_hello()
 
 
 def _see_off(link: Dialler) -> None:

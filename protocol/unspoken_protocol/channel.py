@@ -10,6 +10,8 @@ from unspoken_protocol.messages import BLOCK, WINDOW, Hello, Reply, Save, Start,
 SETBACKS = 3
 """After this many processes in a row have got no further, replaying is no longer progress."""
 SESSIONS_PER_LIFE = 2**20
+TIMING_EVERY = 0.002
+"""Seconds between round trips that are timed. To time every one would slow quick steps."""
 BACK_OFF = 1.2
 """Doubling would be too steep: with a fifth of messages lost, half of all exchanges fail."""
 
@@ -57,6 +59,7 @@ class Channel:
         self._asked = number  # The last message that needs a reply.
         self._wants_actions = False
         self._timed: tuple[int, float] | None = None  # A message sent just once, and when.
+        self._time_from = -math.inf
         self._waiting = 0.0  # The timeout, once it has run out since the last reply.
         self.due = math.inf
         self.answered = False
@@ -129,10 +132,11 @@ class Channel:
             start = Start(base, self._session, episode)
             frames = [self._codec.encode(start)] if self._transmitted < base else []
         else:
-            last = min(base + len(self._log), self._acknowledged + WINDOW)
+            last, room = base + len(self._log), self._acknowledged + WINDOW
+            last = last if last < room else room  # Much quicker than `min`.
             frames = self._log[self._transmitted - base : last - base]
-            if self._transmitted < self._asked <= last:
-                self._timed = (self._asked, now)
+            if now >= self._time_from and self._transmitted < self._asked <= last:
+                self._timed, self._time_from = (self._asked, now), now + TIMING_EVERY
         self._transmitted = last
         if self.due == math.inf and not self.answered:
             self.due = now + self._timer.timeout

@@ -28,7 +28,7 @@ class Inbox:
         """The number of the last message carried out."""
 
     def hello(self, now: float) -> Hello | None:
-        """Return a Hello if one is due. Call it first, then after each message and when idle."""
+        """Return a Hello if one is due. Call it first, then whenever no reply is."""
         if self.applied != self._noted:
             self._noted, self._hello_at = self.applied, now + HELLO_EVERY
         if now < self._hello_at:

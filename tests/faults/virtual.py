@@ -80,8 +80,7 @@ class AgentHost:
             reply = self._inbox.receive(message)
             self._network.tempt_fate()  # Between doing and saying so.
             if self._inbox is not None:
-                self._say(reply)
-                self._say(self._inbox.hello(self._network.now()))
+                self._say(reply or self._inbox.hello(self._network.now()))
 
     def _boot(self):
         self.lives += 1

@@ -59,8 +59,8 @@ class Default(Planned):
     def learn(self, feedback: Feedback) -> None:
         pieces = self._pieces(feedback)
         if self._late:
-            waiting = self.in_flight, self.unheard, self._blind
-            _learn_late(*self._tools, *waiting, feedback.episode, *pieces)
+            flight, episodes = self.in_flight, feedback.episode
+            _learn_late(*self._tools, flight, self.unheard, self._blind, episodes, *pieces)
         else:
             _learn(*self._tools, *pieces)
 
