@@ -25,7 +25,7 @@ class Courier(Stateful):
         self.following = np.zeros((briefing.horizon, places), np.int64)
         self.ends = np.full((briefing.horizon, self._slots, 2), _NONE)
         self.lost = self.late = 0
-        self._due = np.empty(places, np.int64)
+        self._due = np.empty((3, places), np.int64)
         _dispatch(streams[:0], 0, 0, 0.0, self.following[0], self.ends[0], self._due)  # Compiles.
 
     def exchange(self, fresh: Feedback) -> Feedback:
@@ -47,12 +47,11 @@ class Courier(Stateful):
         )
         self.lost += lost
         self.late += late
-        due = self._due[:count]
-        origin, replica = np.divmod(due, self._replicas)
+        due, replica, delay = self._due[:, :count].copy()
         state, action, next_state, *earlier = (
             self.integers[stage].take(due, axis=1).astype(np.int64)
         )
-        delay, score = (slot - origin) % self._slots, self.scores[stage].take(due)
+        score = self.scores[stage].take(due)
         return Feedback(
             fresh.released, stage, replica, delay, state, tuple(earlier), action, score, next_state
         )
@@ -64,6 +63,7 @@ def _dispatch(
 ) -> tuple[int, int, int]:
     """Queue this slot's pieces, empty its own queue into `due`, and count lost, late and due.
 
+    The rows of `due` get each piece, its replica and its delay.
     A queue is a linked list: `ends[slot]` has its first and last piece, `following` the links.
     """
     slots, lost, late, count = len(ends), 0, 0, 0
@@ -73,7 +73,8 @@ def _dispatch(
             lost += 1
             continue
         late += delay > 0
-        piece, queue = slot * len(streams) + replica, (slot + delay) % slots
+        piece, queue = slot * len(streams) + replica, slot + delay
+        queue -= slots * (queue >= slots)
         following[piece] = _NONE
         if ends[queue, 0] == _NONE:
             ends[queue, 0] = piece
@@ -82,6 +83,8 @@ def _dispatch(
         ends[queue, 1] = piece
     piece, ends[slot, 0] = ends[slot, 0], _NONE
     while piece != _NONE:
-        due[count], piece = piece, following[piece]
-        count += 1
+        origin = np.int64(np.uint64(piece) // np.uint64(len(streams)))
+        due[0, count], due[1, count] = piece, piece - origin * len(streams)
+        due[2, count] = slot - origin + slots * (origin > slot)
+        piece, count = following[piece], count + 1
     return lost, late, count

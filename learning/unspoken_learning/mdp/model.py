@@ -48,6 +48,7 @@ class Model(Stateful):
         self.used = np.zeros(briefing.replicas, np.int64)
         self._stride = 0 if shared else layer
         self._contexts, self._actions = briefing.contexts, briefing.actions
+        _record_rest(self.counts, self.used, np.empty((0, 3), np.int64))  # Compiles.
 
     @property
     def counts(self) -> Counts:
@@ -57,7 +58,7 @@ class Model(Stateful):
         """Count each step, making room as needed."""
         rest = np.empty((len(steps.replica), 3), np.int64)
         rest = rest[: _record(self.counts, self._contexts, self._actions, steps, rest)]
-        while len(rest := rest[_record_rest(self.counts, self.used, rest) :]):
+        while len(rest) and len(rest := rest[_record_rest(self.counts, self.used, rest) :]):
             self.pool = np.pad(self.pool, ((0, 0), (0, self.pool.shape[1] // 2)))
 
 

@@ -87,13 +87,17 @@ class Optimist(Greedy):
         self._predicts = not briefing.shared_objective
 
     def update(self, steps: Steps) -> None:
-        estimators = []
-        for model, optimism in zip(self.models, self._optimisms, strict=True):
+        for model in self.models:
             model.record(steps)
-            estimators.append(Estimator(model.counts, optimism, self._least_variance))
-        plan = Plan(self._q, self.v, self.plays, self.ended, self._seen, self._predicts)
         due = np.empty(len(steps.replica), np.int64)
-        _update(estimators[0], estimators[-1], len(estimators) > 1, plan, steps, due)
+        count = _count_plays(self.plays, steps, due)
+        if count or steps.stage == self._briefing.horizon - 1:
+            estimators = [
+                Estimator(model.counts, optimism, self._least_variance)
+                for model, optimism in zip(self.models, self._optimisms, strict=True)
+            ]
+            plan = Plan(self._q, self.v, self.plays, self.ended, self._seen, self._predicts)
+            _update(estimators[0], estimators[-1], len(estimators) > 1, plan, steps, due[:count])
 
 
 @inlined
@@ -190,17 +194,23 @@ def _replan(main: Estimator, by_stage: Estimator, both: bool, plan: Plan, replic
 
 
 @kernel
+def _count_plays(plays: Floats, steps: Steps, due: Ints) -> int:
+    """List in `due` the pieces whose cells are to be recomputed, and return how many they are."""
+    count = 0
+    for piece, replica in enumerate(steps.replica):
+        cell = (replica, steps.stage, steps.state[piece], steps.context[piece], steps.action[piece])
+        plays[cell] += 1
+        due[count] = piece
+        count += _is_round(int(plays[cell]))
+    return count
+
+
+@kernel
 def _update(
     main: Estimator, by_stage: Estimator, both: bool, plan: Plan, steps: Steps, due: Ints
 ) -> None:
-    """`due` is room to list the pieces whose cells are to be recomputed."""
-    stage, count = steps.stage, 0
-    for piece, replica in enumerate(steps.replica):
-        cell = (replica, stage, steps.state[piece], steps.context[piece], steps.action[piece])
-        plan.plays[cell] += 1
-        due[count] = piece
-        count += _is_round(int(plan.plays[cell]))
-    for piece in due[:count]:
+    stage = steps.stage
+    for piece in due:
         replica, state = steps.replica[piece], steps.state[piece]
         at = (replica, stage, state, steps.context[piece])
         _back_up(main, by_stage, both, plan, at, steps.action[piece])
