@@ -62,7 +62,8 @@ def wire():
     def trial(luck):
         ticket, frames = luck.choice(links)
         codec = Codec(ticket.briefing)
-        inbox, channel = Inbox(_agent(ticket).apply, "t"), Channel(codec, 0, 0, RoundTrips(1))
+        inbox, channel = Inbox(_agent(ticket).apply, ""), Channel(codec, 0, 0, RoundTrips(1))
+        assert inbox.hello(0.0).session == 0, "the recorded Start would not be obeyed"
         channel.greet(Hello(VERSION, "t", 0))
         channel.outgoing(0.0)
         victim = luck.randrange(len(frames))
@@ -83,7 +84,7 @@ def wire():
 
 
 def tickets():
-    """A ticket that is accepted goes on to make its learner. Nothing is dialled."""
+    """A ticket that is accepted makes its learner, unless it brings code. Nothing is dialled."""
     files = []
     for kind in KINDS:
         ready = cast(open_source(write_scenario(kind, **EVERY_KEY)))
@@ -94,8 +95,8 @@ def tickets():
         copy.write_bytes(damaged_json(luck, file.read_bytes()))
         if file.stem == "environment":
             read_ticket(copy, EnvironmentTicket)
-        else:
-            _agent(read_ticket(copy, AgentTicket)).apply(Start(0, 1, 0))
+        elif not (ticket := read_ticket(copy, AgentTicket)).learner.source:
+            _agent(ticket).apply(Start(0, 1, 0))
 
     return trial
 
