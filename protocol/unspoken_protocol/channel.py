@@ -53,7 +53,7 @@ class Channel:
         self._log: list[bytes] = []  # Every message after the checkpoint.
         self._token: str | None = None
         # A reply meant for a past environment must not pass for one in a session of this one.
-        self._opened = self._session = life * SESSIONS_PER_LIFE
+        self._session = life * SESSIONS_PER_LIFE
         self._acknowledged = self._transmitted = self._furthest = number - 1
         self._setbacks = 0
         self._asked = number  # The last message that needs a reply.
@@ -99,8 +99,9 @@ class Channel:
             self._furthest = max(self._furthest, self._acknowledged)
         elif hello.session < self._session + self.has_applied(self._checkpoint[1]):
             return  # It has been started, or would still obey the Start that is on its way.
-        self._opened = max(self._opened, hello.session % BLOCK) + 1
-        self._token, self._session = hello.token, hello.session // BLOCK * BLOCK + self._opened
+        block, theirs = divmod(hello.session, BLOCK)
+        self._token = hello.token
+        self._session = block * BLOCK + max(self._session % BLOCK, theirs) + 1
         self._acknowledged = self._transmitted = self._checkpoint[1] - 1
         self._timed, self._waiting, self.due, self.answered = None, 0.0, math.inf, False
 
