@@ -1,20 +1,23 @@
-"""The log of a live problem's calls, and a world that answers from it alone."""
+"""The log of a live problem's calls, which makes sure that none is made twice.
 
-from collections import deque
-from dataclasses import dataclass, replace
+calls-RUN.jsonl       a line for each call, with its answer; it stays after the run
+environment.intents   a line for each call, written before the call is made
+environment.release   the release whose learners chose the logged actions
+"""
+
+import time
+from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-import numpy as np
-
-from unspoken_environment import calling
 from unspoken_environment.journal import Journal
-from unspoken_environment.problem import Problem, Source
-from unspoken_environment.world import Setup, World
-from unspoken_protocol.arrays import Floats, Ints
-from unspoken_protocol.errors import RunError
+from unspoken_protocol.files import write_text
 
-LIVE = "unspoken_environment.live:Live"
+Place: TypeAlias = tuple[int, int, int]
+"""An episode, a stage and a replica. Calls are made in this order."""
+SYNC_EVERY = 0.01
+"""Seconds. To wait for the disk before every call would make a quick simulator crawl."""
 
 
 @dataclass(frozen=True)
@@ -28,89 +31,75 @@ class Question:
     actions: list[Any]
 
     @property
-    def place(self) -> tuple[int, int, int]:
+    def place(self) -> Place:
         return self.episode, self.stage, self.replica
-
-    def described(self, problem: Problem) -> str:
-        return f"{calling.step_name(problem, *self.place)}, actions {self.actions}"
 
 
 @dataclass(frozen=True)
 class Call(Question):
     """A line of the log."""
 
-    reward: float
+    reward: float | None
+    """None if the call is lost: it was begun, and gave no answer."""
     next_state: Any
 
 
-class LogEndsError(RunError):
-    """A step was asked of a log that does not reach it."""
+class CallLog:
+    """Opening a log changes no file. With no `folder` it keeps nothing."""
+
+    def __init__(self, folder: Path | None, run: str) -> None:
+        self._folder = folder
+        self._answers = Journal(folder and log_file(folder, run))
+        self._intents = Journal(folder and folder / "environment.intents")
+        self._sync_at = 0.0
+        self.calls: dict[Place, Call] = {call.place: call for call in self._answers.read(Call)}
+        """Those that the log held when it was opened."""
+        self.last = max(self.calls, default=None)
+        self.lost = [call for call in self.calls.values() if call.reward is None]
+
+    @property
+    def last_begun(self) -> Place | None:
+        begun = [question.place for question in self._intents.read(Question)]
+        return max([*self.calls, *begun], default=None)
+
+    @property
+    def lacks_intents(self) -> bool:
+        """Whether release 0.1.0 wrote the log, so that its next call may have been begun."""
+        folder = self._folder
+        return bool(folder and self.calls and not (folder / "environment.intents").exists())
+
+    @property
+    def by_other_learners(self) -> bool:
+        """Whether today's learners may choose other actions than the logged ones."""
+        if self._folder is None or not self.calls:
+            return False
+        release = self._folder / "environment.release"
+        return not release.exists() or release.read_text() != version("unspoken")
+
+    def open_for_calls(self) -> None:
+        """Log as lost each call that an earlier process began and did not finish."""
+        if self._folder is not None and not self.calls:
+            write_text(self._folder / "environment.release", version("unspoken"))
+        for question in self._intents.read(Question):
+            if self.last is None or question.place > self.last:
+                self.calls[question.place], self.last = self.lose(question), question.place
+
+    def begin(self, question: Question) -> None:
+        self._intents.append(question)
+        if time.monotonic() > self._sync_at:
+            self._answers.sync()
+            self._intents.sync()
+            self._sync_at = time.monotonic() + SYNC_EVERY
+
+    def finish(self, question: Question, reward: float | None, next_state: Any) -> Call:
+        call = Call(**vars(question), reward=reward, next_state=next_state)
+        self._answers.append(call)
+        return call
+
+    def lose(self, question: Question) -> Call:
+        self.lost.append(self.finish(question, None, None))
+        return self.lost[-1]
 
 
 def log_file(folder: Path, run: str) -> Path:
     return folder / f"calls-{run}.jsonl"
-
-
-def from_log(problem: Problem, folder: Path, run: str) -> Problem | None:
-    """A live problem as its run met it, with no code to call. None if it left no log there."""
-    source, log = problem.source, log_file(folder, run)
-    if source is None or source.target != LIVE or not log.is_file():
-        return None
-    settings = {**source.settings, "log": str(log)}
-    return replace(problem, source=replace(source, target=f"{__name__}:Logged", settings=settings))
-
-
-class Logged(World):
-    def __init__(self, setup: Setup, source: Source) -> None:
-        self._plan, self._problem = setup.plan, setup.plan.problem
-        self._actions, self._states = source.settings["actions"], source.settings["states"]
-        self._numbers = {state: number for number, state in enumerate(self._states)}
-        own = setup.folder and log_file(setup.folder, setup.run)
-        self._log = Journal(Path(source.settings["log"]) if "log" in source.settings else own)
-        self._unused: deque[Call] = deque(self._log.read(Call))
-        self._settled = 0
-        if self._unused:
-            last = self._unused[-1]
-            self._settled = last.episode * self._problem.horizon + last.stage + 1
-
-    @property
-    def settled_steps(self) -> int:
-        return self._settled
-
-    def reset(self, episode: int) -> Ints:
-        return np.zeros(self._plan.replicas, np.int64)
-
-    def step(
-        self, episode: int, stage: int, state: Ints, joint: list[Ints]
-    ) -> tuple[list[Floats], Ints]:
-        scores, next_state = np.empty(len(state)), np.empty_like(state)
-        chosen = np.transpose(np.unravel_index(joint[0], self._problem.sizes)).tolist()
-        for row, indices in enumerate(chosen):
-            actions = [values[index] for values, index in zip(self._actions, indices, strict=True)]
-            replica = self._plan.first_replica + row
-            question = Question(episode, stage, replica, self._states[state[row]], actions)
-            call = self._recall(question) or self._ask(question)
-            scores[row] = calling.score(self._problem, call.reward)
-            next_state[row] = self._numbers[call.next_state]
-        return [scores] * len(self._plan.seats), next_state
-
-    def _ask(self, question: Question) -> Call:
-        raise LogEndsError(f"the log of calls ends before {question.described(self._problem)}")
-
-    def _recall(self, question: Question) -> Call | None:
-        while self._unused and self._unused[0].place < question.place:  # Before the checkpoint.
-            self._unused.popleft()
-        if not self._unused:
-            return None
-        call, problem = self._unused.popleft(), self._problem
-        if not vars(question).items() <= vars(call).items():
-            raise RunError(
-                f"the run has come to {question.described(problem)}, but its log of calls has "
-                f"{call.described(problem)}; a learner must draw only from its own stream"
-            )
-        try:
-            calling.checked_reward(problem, call.reward)
-            self._numbers[call.next_state]
-        except (calling.BadAnswerError, KeyError, TypeError):
-            raise RunError(f"the log of calls is damaged at {call.described(problem)}") from None
-        return call

@@ -28,7 +28,7 @@ class Courier(Stateful):
         self._due = np.empty((3, places), np.int64)
         _dispatch(streams[:0], 0, 0, 0.0, self.following[0], self.ends[0], self._due)  # Compiles.
 
-    def exchange(self, fresh: Feedback) -> Feedback:
+    def exchange(self, fresh: Feedback, all_lost: bool) -> Feedback:
         """Take in a step's feedback, and return the pieces that are due now."""
         stage, slot, seat = fresh.stage, fresh.released % self._slots, self._seat
         own = slice(slot * self._replicas, (slot + 1) * self._replicas)
@@ -40,7 +40,7 @@ class Courier(Stateful):
             self.streams,
             slot,
             seat.min_delay,
-            seat.loss,
+            1.0 if all_lost else seat.loss,
             self.following[stage],
             self.ends[stage],
             self._due,

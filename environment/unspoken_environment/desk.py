@@ -72,8 +72,8 @@ class Desk(Stateful):
                 f"at episode {view.episode}, stage {view.stage}"
             )
 
-    def reward(self, score: Floats, next_state: Ints) -> None:
-        """Note what came of the step, to go out with the next message."""
+    def reward(self, score: Floats, next_state: Ints, lost: bool) -> None:
+        """Note what came of the step, to go out with the next message unless it is `lost`."""
         view = self._view
         if self._seat.briefing.totals_only:
             score = self._withhold(score, view.stage)
@@ -88,7 +88,10 @@ class Desk(Stateful):
             score,
             next_state,
         )
-        self._unsent = feedback if self.courier is None else self.courier.exchange(feedback)
+        if self.courier is not None:
+            self._unsent = self.courier.exchange(feedback, lost)
+        elif not lost:
+            self._unsent = feedback
 
     def _fallback(self) -> Ints:
         """The seat's previous action, or the first on offer where that one is not."""

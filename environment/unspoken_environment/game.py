@@ -49,8 +49,9 @@ class Game(Stateful):
                 for seat, desk in turn:
                     desk.accept(agents.receive(seat))
             scores, next_state = self.world.step(episode, stage, state, self._joint)
+            lost = self.world.feedback_lost
             for seat, desk in enumerate(self.desks):
-                desk.reward(scores[seat], next_state)
+                desk.reward(scores[seat], next_state, lost)
             self.account.observe(episode, stage, state, scores)
             state = next_state
             self.tally.time_step(perf_counter() - began)

@@ -1,5 +1,7 @@
 """Adds up one branch's steps: regret, reward, what was played, and a digest of it all."""
 
+from typing import ClassVar
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,6 +15,8 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, whose bits a
 
 
 class Ledger(Stateful):
+    growing: ClassVar = {"late": 0}
+
     def __init__(
         self, problem: Problem, branch: int, gaps: Floats | None, replicas: int, windows: int
     ) -> None:

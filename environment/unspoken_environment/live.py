@@ -2,16 +2,18 @@
 
 import inspect
 import reprlib
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from unspoken_environment import calling
-from unspoken_environment.call_log import Call, Logged, Question
+from unspoken_environment.call_log import Call, Question
+from unspoken_environment.logged import Logged
 from unspoken_environment.problem import Source
 from unspoken_environment.world import Setup
-from unspoken_protocol.errors import InputError
+from unspoken_protocol.errors import InputError, RunError
 
 CONTEXT = ("episode", "stage", "state", "replica", "rng")
 """What the function is also given, if it has a parameter of that name."""
@@ -23,6 +25,9 @@ class Live(Logged):
     def __init__(self, setup: Setup, source: Source) -> None:
         super().__init__(setup, source)
         self._name, replicas = source.code.name, setup.plan.replicas
+        self._repeat_calls = source.settings.get("repeat_calls", False)
+        self._next_is_lost = self._log.lacks_intents and not self._repeat_calls
+        self._log.open_for_calls()
         self._instances: list[Any] = []
         with calling.starting(self._name, undo=self.close):
             function, options = calling.load(source.code)
@@ -51,18 +56,30 @@ class Live(Logged):
         return wanted
 
     def _ask(self, question: Question) -> Call:
+        if self._next_is_lost:
+            self._next_is_lost = False
+            return self._log.lose(question)
+        if self._repeat_calls:
+            return self._log.finish(question, *self._call(question))
+        self._log.begin(question)
+        try:
+            answer = self._call(question)
+        except BaseException:
+            with suppress(RunError):  # On a full disk, the next process finds the intent.
+                self._log.lose(question)
+            raise
+        return self._log.finish(question, *answer)
+
+    def _call(self, question: Question) -> tuple[float, Any]:
         known = dict(vars(question))
         if "rng" in self._context:
             known["rng"] = np.random.default_rng(calling.seed_of(self._plan, *question.place))
         function = self._functions[question.replica - self._plan.first_replica]
         try:
             answer = function(*question.actions, **{name: known[name] for name in self._context})
-            reward, next_state = self._checked(answer)
+            return self._checked(answer)
         except calling.FAILURES as error:
-            raise calling.failure(error, self._name, question.described(self._problem)) from None
-        call = Call(**vars(question), reward=reward, next_state=next_state)
-        self._log.append(call)
-        return call
+            raise calling.failure(error, self._name, self._described(question)) from None
 
     def _checked(self, answer: Any) -> tuple[float, Any]:
         """Return the reward and the next state."""

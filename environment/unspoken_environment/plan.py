@@ -8,6 +8,9 @@ from unspoken_protocol.messages import VERSION
 from unspoken_protocol.seats import Seat
 from unspoken_protocol.tickets import Endpoint, RunName, Seconds, check_seal
 
+REVISION = 1
+"""Raise it when a checkpoint of the environment comes to mean something else."""
+
 
 @dataclass(frozen=True)
 class Faults:

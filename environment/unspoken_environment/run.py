@@ -13,9 +13,10 @@ from unspoken_environment.agents import Agents
 from unspoken_environment.closing import close_account
 from unspoken_environment.game import Game
 from unspoken_environment.journal import Journal
+from unspoken_environment.logged import Logged, LoggedActions
 from unspoken_environment.outcome import Outcome
 from unspoken_environment.pacing import Paced
-from unspoken_environment.plan import EnvironmentTicket
+from unspoken_environment.plan import REVISION, EnvironmentTicket
 from unspoken_environment.recording import Recorded, Recording
 from unspoken_environment.world import Setup
 from unspoken_protocol.arrays import NamedArrays
@@ -56,7 +57,7 @@ class Run(Stateful):
     ) -> None:
         """`linked` says that the agents are other processes."""
         self._plan, self._folder, self._watcher, self._linked = ticket.plan, folder, watcher, linked
-        self._checkpoints = folder and Checkpoints(folder, ticket.run, "environment")
+        self._checkpoints = folder and Checkpoints(folder, ticket.run, "environment", REVISION)
         self.game = Game(Setup(ticket.plan, folder, ticket.run), linked)
         self.recording = record and Recording(record, ticket.plan.seats)
         self._pending: _Snapshot | None = None
@@ -88,6 +89,8 @@ class Run(Stateful):
             agents = Paced(agents, plan, journal, game.tally, game.world.settled_steps)
         if self.recording:
             agents = Recorded(agents, self.recording)
+        if isinstance(game.world, Logged) and game.world.by_other_learners:
+            agents = LoggedActions(agents, game.world)
         agents.start(self._begins_at, [desk.number for desk in game.desks])
         episodes, report_at = plan.episodes, 0.0
         for episode in range(self._begins_at, episodes):
@@ -161,6 +164,8 @@ class Run(Stateful):
 
     def _incidents(self) -> dict[str, dict[str, int]]:
         tally, desks = self.game.tally, self.game.desks
+        live = self.game.world if isinstance(self.game.world, Logged) else None
+        unanswered = live.steps_without_feedback * self._plan.replicas if live else 0
         by_seat: dict[str, list[int]] = {
             "retransmissions": tally.retransmissions.tolist(),
             "dropped_messages": tally.dropped.tolist(),
@@ -168,11 +173,12 @@ class Run(Stateful):
             "late_ticks": tally.late_ticks.tolist(),
             "fallbacks": [desk.fallbacks for desk in desks],
             "missed_leader_actions": [desk.misses for desk in desks],
-            "lost_feedback": [desk.courier.lost if desk.courier else 0 for desk in desks],
+            "lost_feedback": [desk.courier.lost if desk.courier else unanswered for desk in desks],
             "delayed_feedback": [desk.courier.late if desk.courier else 0 for desk in desks],
         }
         names = [seat.name for seat in self._plan.seats]
         counts = {kind: dict(zip(names, each, strict=True)) for kind, each in by_seat.items()}
+        counts["lost_calls"] = {"environment": live.lost_calls if live else 0}
         processes = Counter(role for role, _ in self._processes)
         counts["restarts"] = {role: count - 1 for role, count in sorted(processes.items())}
         happened = {kind: {r: n for r, n in each.items() if n} for kind, each in counts.items()}

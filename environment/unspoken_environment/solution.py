@@ -34,6 +34,13 @@ def mean_rewards(problem: Problem, model: Model, objective: int = 0) -> Floats:
     return model.expected(model.reward[objective]).reshape(model.stages, problem.states, -1)
 
 
+def users_means(problem: Problem) -> Floats:
+    """Return `[state, choice]` mean rewards or costs, averaged over the stages."""
+    means = [mean_rewards(problem, model).mean(axis=0) for model in problem.models]
+    joined: Floats = np.concatenate(means, axis=-1)
+    return -joined if problem.minimise else joined
+
+
 def _solve_backwards(problem: Problem) -> Solution:
     (model,) = problem.models
     rewards = [mean_rewards(problem, model, who) for who in range(len(model.reward))]

@@ -44,6 +44,11 @@ class World(Stateful, ABC):
         """How many steps from the run's start already have outcomes that cannot be drawn again."""
         return 0
 
+    @property
+    def feedback_lost(self) -> bool:
+        """Whether the last step lacks an answer in some replica, so that no seat hears of it."""
+        return False
+
     def close(self) -> None:
         """Let go of whatever a user's code holds, however the run has ended."""
 

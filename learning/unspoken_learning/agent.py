@@ -29,10 +29,12 @@ class Agent:
     ) -> None:
         self._briefing, self._crashes = ticket.briefing, ticket.crashes
         self._say = say
-        self._name = f"the {ticket.briefing.seat} ({Path(ticket.learner.algorithm).name})"
+        algorithm = ticket.learner.algorithm
+        self._name = f"the {ticket.briefing.seat} ({Path(algorithm).name})"
         with self._blamed("could not be loaded", InputError):
             self._maker = load_learner(ticket.learner, catalogue, ticket.briefing)
-        self._checkpoints = folder and Checkpoints(folder, ticket.run, ticket.briefing.seat)
+        seat, revision = ticket.briefing.seat, catalogue.revision_of(algorithm, ticket.briefing)
+        self._checkpoints = folder and Checkpoints(folder, ticket.run, seat, revision)
         self._recoverable = self._maker.saves_itself or can_replay(ticket.briefing)
         if folder and not self._recoverable:
             say(

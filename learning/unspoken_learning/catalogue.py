@@ -28,6 +28,8 @@ class Algorithm:
     memory: Callable[[Briefing], int]
     """The bytes that one replica may come to need."""
     settings: Mapping[str, Setting] = field(default_factory=dict)
+    revision: int = 1
+    """Raise it when the learner's moves or the meaning of its saved state change."""
 
     def settle(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Return every setting: the given ones, and the defaults for the rest."""
@@ -45,3 +47,8 @@ class Catalogue:
 
     def fit_for(self, briefing: Briefing) -> Mapping[str, Algorithm]:
         return self.bandit if briefing.is_bandit else self.mdp
+
+    def revision_of(self, algorithm: str, briefing: Briefing) -> int:
+        """A user's learner does not change with our releases, and so stays at 1."""
+        built_in = self.fit_for(briefing).get(algorithm)
+        return built_in.revision if built_in else 1

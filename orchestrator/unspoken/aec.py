@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from unspoken.casting import cast
+from unspoken.inputs import open_scenario
 from unspoken.problems.gym import require_extra
-from unspoken.sources import Given, open_source
+from unspoken.sources import Given
 
 if TYPE_CHECKING:
     from unspoken.aec_game import AecGame
@@ -22,7 +23,7 @@ def aec_env(scenario: Given, settings: Mapping[str, Any] | None = None) -> "AecG
     require_extra("pettingzoo", "aec_env")
     from unspoken.aec_game import AecGame
 
-    source = open_source(scenario).overridden(settings or {})
+    source = open_scenario(scenario, settings or {}).overridden(settings or {})
     table = {key: source.table[key] for key in ("environment", "seed") if key in source.table}
     source = replace(source, table=table | {"episodes": 1, "replicas": 1, "team": "random"})
     with tempfile.TemporaryDirectory(prefix="unspoken-") as scratch:

@@ -10,20 +10,15 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from unspoken.casting import Cast, cast
-from unspoken.description import (
-    Description,
-    Mode,
-    adopt_arrays,
-    describe,
-    installed_versions,
-    storable,
-)
+from unspoken.description import Description, Mode, adopt_arrays, describe, storable
 from unspoken.folder import Folder, new_folder
+from unspoken.inputs import import_digests, open_scenario
 from unspoken.launching import play
 from unspoken.memory import processes_of, require_memory
 from unspoken.progress import Progress
 from unspoken.result import Result
-from unspoken.sources import Given, ScenarioSource, at_home, open_source
+from unspoken.resuming import reopen
+from unspoken.sources import Given, at_home
 from unspoken_protocol.errors import InputError, RunError
 
 Place: TypeAlias = str | os.PathLike[str]
@@ -56,7 +51,8 @@ def run(
         InputError: The scenario cannot be run. Nothing was started.
         RunError: The run failed. `out` has the results so far, as it does after Ctrl-C.
     """
-    source = open_source(scenario).overridden({**keys, **(settings or {})})
+    overrides = {**keys, **(settings or {})}
+    source = open_scenario(scenario, overrides).overridden(overrides)
     if record and out is False:
         raise InputError("record needs a folder to record into: give `out`")
     mode: Mode = "in-process" if in_process else "processes"
@@ -68,6 +64,9 @@ def run(
             return _play(ready, description, None, _Watcher(ready, description, progress))
         folder = Folder(new_folder(None if out is True else out, source.name))
         source, description = adopt_arrays(ready.source, description, Path(scratch), folder.path)
+        description = replace(
+            description, imports=import_digests(source.table), folder=str(folder.path.resolve())
+        )
     with folder.held():
         folder.begin(source.table, description)
         watcher = _Watcher(ready, description, progress, fresh=True)
@@ -84,13 +83,8 @@ def resume(folder: Place, *, progress: bool = False) -> Result:
         raise InputError(f"{folder} ran on separate hosts: start each role's own command again")
     if not description.resumable:
         raise InputError(f"{folder} cannot be resumed: its run used code that was given in Python")
-    if (began := description.versions.get("unspoken")) != installed_versions()["unspoken"]:
-        raise InputError(f"{folder} was begun by unspoken {began}; install that to resume")
     with place.held():
-        place.require_same_scenario()
-        source = replace(open_source(place.scenario_file), name=description.name)
-        _require_same_inputs(source, description, place)
-        ready = cast(source)
+        ready, description = reopen(place)
         require_memory(ready.plan, ready.learners, processes_of(ready.plan, description.mode))
         watcher = _Watcher(ready, description, progress)
         return _finish(ready, description, place, watcher, report=True)
@@ -131,8 +125,8 @@ def _finish(
             error.add_note(f"the results so far are in {folder.path}")
         if unfinished and description.resumable and not isinstance(error, InputError):
             error.add_note(f"to go on: unspoken resume {shlex.quote(str(folder.path))}")
-            if isinstance(error, RunError) and any(n.endswith(".py") for n in description.inputs):
-                error.add_note("if you change your code, start a new run in a new folder instead")
+            if isinstance(error, RunError) and any(":" in n for n in description.learners.values()):
+                error.add_note("if you change a learner, start a new run in a new folder instead")
         raise
 
 
@@ -142,10 +136,3 @@ def _play(
     with watcher:
         outcome = play(ready, description, folder, watcher)
     return Result(storable(ready.source.table), replace(description, partial=False), outcome)
-
-
-def _require_same_inputs(source: ScenarioSource, description: Description, folder: Folder) -> None:
-    before = {str(folder.path.absolute() / name): sha for name, sha in description.inputs.items()}
-    for path, sha in source.inputs().items():
-        if before.get(path) != sha:
-            raise InputError(f"{path} has changed since the run began; restore it to resume")

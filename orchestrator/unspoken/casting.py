@@ -108,7 +108,7 @@ def _cast(source: ScenarioSource, build: Callable[[Table], Problem]) -> Cast:
         "team": scenario.team,
     }
     table = filled | {k: v for k, v in source.table.items() if k not in (*filled, "sweep")}
-    notes = (*problem.notes, *_check_roles(table, scenario, problem, seats))
+    notes = (*source.notes, *problem.notes, *_check_roles(table, scenario, problem, seats))
     return Cast(replace(source, table=table), scenario, plan, _share(learners, problem), notes)
 
 

@@ -110,10 +110,10 @@ def play(role: str) -> None:
 def _deal(settings: dict[str, Any], record: bool) -> None:
     from unspoken.casting import cast
     from unspoken.hosts import cautions, write_tickets
-    from unspoken.sources import open_source
+    from unspoken.inputs import open_scenario
 
     try:
-        ready = cast(open_source(os.environ["UNSPOKEN_SCENARIO"]).overridden(settings))
+        ready = cast(open_scenario(os.environ["UNSPOKEN_SCENARIO"], settings).overridden(settings))
     except InputError as error:
         if "no such" in str(error).lower():
             error.add_note(

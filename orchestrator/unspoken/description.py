@@ -3,15 +3,17 @@
 import platform
 import secrets
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from unspoken.casting import Cast
+from unspoken.homes import catalogue_of
 from unspoken.scenario import Table
 from unspoken.sources import ARRAYS, ScenarioSource
+from unspoken_environment.plan import REVISION
 
 FORMAT = 1
 """Of a results folder and of `--json`."""
@@ -39,6 +41,18 @@ class Description:
     inputs: dict[str, str]
     """The SHA-256 of each file that the scenario names."""
     versions: dict[str, str]
+    revisions: dict[str, int] = field(default_factory=dict)
+    """By role: the `revision` of the environment, and of each seat's algorithm."""
+    imports: dict[str, dict[str, str]] | None = None
+    """By the scenario's table: the SHA-256 of each of the user's modules that its code imports."""
+    folder: str | None = None
+    """Where the results were written, so that the inputs can be found if all has moved."""
+
+    def revision_of(self, role: str) -> int:
+        return self.revisions.get(role, 1)
+
+    def noting(self, *notes: str) -> "Description":
+        return replace(self, notes=tuple(dict.fromkeys([*self.notes, *notes])))
 
     @property
     def releases(self) -> str:
@@ -73,7 +87,15 @@ def describe(cast: Cast, mode: Mode, record: bool) -> Description:
         notes=tuple(notes),
         inputs=cast.source.inputs(),
         versions=installed_versions(),
+        revisions=revisions_of(cast),
     )
+
+
+def revisions_of(cast: Cast) -> dict[str, int]:
+    return {"environment": REVISION} | {
+        seat.name: catalogue_of(seat.name).revision_of(learner.algorithm, seat.briefing)
+        for seat, learner in zip(cast.plan.seats, cast.learners, strict=True)
+    }
 
 
 @cache

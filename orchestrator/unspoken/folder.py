@@ -101,7 +101,7 @@ class Folder:
         text = f"# Run with {description.releases}\n{tomli_w.dumps(storable(scenario))}"
         write_text(self.scenario_file, text)
         write_text(self._scenario_copy, text)
-        self._describe(description)
+        self.describe(description)
 
     def undo_begin(self) -> None:
         """Remove what a run that never stepped has written, so that the folder can be reused."""
@@ -136,6 +136,11 @@ class Folder:
         except (OSError, ValueError, RecursionError) as error:
             raise InputError(f"{file} cannot be read: {error}") from None
 
+    def describe(self, description: Description) -> None:
+        write_text(
+            self.path / "run.json", json.dumps(msgspec.to_builtins(description), indent=2) + "\n"
+        )
+
     def scenario(self) -> Table:
         return _read_scenario(self.scenario_file)
 
@@ -157,7 +162,7 @@ class Folder:
             from unspoken.report import run_page
 
             write_text(self.path / "report.html", run_page(result))
-        self._describe(description)
+        self.describe(description)
         if not result.partial:
             self._drop_checkpoints()
         return result
@@ -167,11 +172,6 @@ class Folder:
             return "; it is a sweep's, which its `unspoken sweep` command finishes when repeated"
         inner = min(self.path.glob("*/run.json"), default=None)
         return f"; name one of the runs in it, such as {inner.parent}" if inner else ""
-
-    def _describe(self, description: Description) -> None:
-        write_text(
-            self.path / "run.json", json.dumps(msgspec.to_builtins(description), indent=2) + "\n"
-        )
 
     def _drop_checkpoints(self) -> None:
         """A role names its checkpoints after itself. Other files, as a live problem's log, stay."""

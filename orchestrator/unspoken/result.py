@@ -12,6 +12,7 @@ from unspoken.description import FORMAT, Description
 from unspoken.policy import Policy, learnt_policy
 from unspoken.scenario import Table
 from unspoken.statistics import half_width
+from unspoken.text import counted
 from unspoken_environment.outcome import LATENCY_BINS, Outcome
 from unspoken_protocol.arrays import Floats, Ints
 
@@ -56,6 +57,17 @@ class Result:
     @property
     def partial(self) -> bool:
         return bool(self.episodes < self.scenario["episodes"])
+
+    @property
+    def notes(self) -> list[str]:
+        """Remarks on the input, and on what befell the run."""
+        notes = list(self.description.notes)
+        if lost := self.outcome.facts.incidents.get("lost_calls"):
+            notes.append(
+                f"{counted(lost['environment'], 'call')} gave no answer; such a call is never made "
+                "again, its feedback is lost, and it adds nothing to the total"
+            )
+        return notes
 
     @property
     def optimal_value(self) -> float | None:
@@ -178,7 +190,7 @@ class Result:
                 "p99": self.step_latency_ms(0.99),
             },
             "incidents": facts.incidents,
-            "notes": list(self.description.notes),
+            "notes": self.notes,
             "folder": self.folder and str(self.folder),
         }
         if self.follower_regret is not None:

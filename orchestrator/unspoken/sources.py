@@ -50,6 +50,7 @@ class ScenarioSource:
     """What to call it in an error."""
     base: Path = field(default_factory=Path.cwd)
     """Where its paths start."""
+    notes: tuple[str, ...] = ()
 
     def overridden(self, settings: Mapping[str, Any], base: Path | None = None) -> "ScenarioSource":
         """Set dotted keys. A table is merged into the one there.

@@ -1,6 +1,7 @@
 """State as named arrays, so that a checkpoint needs no code for each thing that it holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,6 +14,9 @@ class Stateful:
     Constants and scratch space take a leading underscore, which keeps them out of checkpoints.
     """
 
+    growing: ClassVar[Mapping[str, int]] = {}
+    """The arrays that grow during a run, each with the axis along which it does."""
+
     def save(self) -> NamedArrays:
         """Return the state. The arrays are the live ones, not copies."""
         return {
@@ -20,15 +24,18 @@ class Stateful:
         }
 
     def load(self, arrays: NamedArrays) -> None:
-        """Take over a saved state. Arrays are filled in place unless they have grown."""
+        """Take over a saved state, or raise ValueError if an array has another shape."""
         for path, owner, name in self._attributes(""):
             present, saved = getattr(owner, name), arrays[path]
+            fixed = list(np.shape(present))
+            if (axis := owner.growing.get(name)) is not None and saved.ndim > axis:
+                fixed[axis] = saved.shape[axis]
+            if saved.shape != tuple(fixed):
+                raise ValueError(f"{path} has the shape {saved.shape}, not {np.shape(present)}")
             if isinstance(present, np.generic):
-                setattr(owner, name, saved.reshape(())[()])
+                setattr(owner, name, saved[()])
             elif not isinstance(present, np.ndarray):
                 setattr(owner, name, saved.item())
-            elif present.ndim != saved.ndim:
-                raise ValueError(f"{path} has {saved.ndim} axes, not {present.ndim}")
             elif present.shape == saved.shape:
                 np.copyto(present, saved, casting="no")
             else:

@@ -1,6 +1,5 @@
 """Resuming, within one process. `tests/processes/faults` does it with real deaths."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -8,10 +7,15 @@ import numpy as np
 import pytest
 
 import unspoken
+from unspoken.casting import cast
+from unspoken.sources import open_source
 from unspoken_environment.game import Game
 from unspoken_environment.journal import Journal
+from unspoken_follower import CATALOGUE
+from unspoken_learning.loading import load_learner
 from unspoken_protocol.checkpoints import Checkpoints
 from unspoken_protocol.files import read_arrays, replacing
+from unspoken_protocol.stateful import Stateful
 
 OUT = Path("out")
 KEYS = {"episodes": 100, "replicas": 4, "seed": 5, "in_process": True, "report": False}
@@ -106,19 +110,83 @@ def test_a_changed_data_file_is_refused(interrupt):
         unspoken.resume(OUT)
 
 
+LEARNER = """
+from {module} import ACTION
+
+class Fixed:
+    def __init__(self, briefing): ...
+    def learn(self, feedback): ...
+    def act(self, view): return ACTION
+"""
+
+
+@pytest.mark.parametrize("edited", ["agent.py", "choosing.py", "constants/__init__.py"])
+def test_an_edited_learner_or_import_is_refused_until_it_is_put_back(interrupt, edited):
+    Path("constants").mkdir()
+    Path("constants/__init__.py").write_text("ACTION = 1\n")
+    Path("choosing.py").write_text("from constants import ACTION\n")
+    Path("agent.py").write_text(LEARNER.format(module="choosing"))
+    interrupt(settings={"follower": "agent.py:Fixed"})
+    text = Path(edited).read_text()
+    Path(edited).write_text(f"{text}ACTION = 0\n")
+    with pytest.raises(unspoken.InputError, match=f"{edited}.* has changed since the run began"):
+        unspoken.resume(OUT)
+    Path(edited).write_text(text)
+    assert unspoken.resume(OUT).summary()["resumed_from"] == 65
+
+
+@pytest.mark.parametrize("how", [shutil.move, shutil.copytree])
+def test_a_project_that_was_moved_or_copied_whole_resumes_with_its_own_files(interrupt, how):
+    Path("old/data").mkdir(parents=True)
+    Path("old/data/means.csv").write_text("0.1,0.2\n0.3,0.4\n")
+    Path("old/moving.py").write_text("ACTION = 1\n")
+    Path("old/agent.py").write_text(LEARNER.format(module="moving"))
+    scenario = {"environment": {"kind": "table", "file": "old/data/means.csv"}}
+    interrupt(scenario, {"follower": "old/agent.py:Fixed"}, out="old/runs/first")
+    clean = unspoken.run(scenario, follower="old/agent.py:Fixed", **KEYS)
+    how("old", "deeper/new")
+    if Path("old").exists():
+        Path("old/data/means.csv").write_text("0.9,0.2\n0.3,0.4\n")
+    assert unspoken.resume("deeper/new/runs/first").digests == clean.digests
+    assert unspoken.run("deeper/new/runs/first/scenario.toml", **KEYS).digests == clean.digests
+
+
+def test_a_stored_scenario_refuses_changed_data_until_they_are_named():
+    Path("means.csv").write_text("0.1,0.2\n0.3,0.4\n")
+    unspoken.run({"environment": {"kind": "table", "file": "means.csv"}}, out=OUT, **KEYS)
+    Path("means.csv").write_text("0.1,0.2\n0.3,0.5\n")
+    with pytest.raises(unspoken.InputError, match=r'has changed .* --set "environment.file=/'):
+        unspoken.run(OUT / "scenario.toml", **KEYS)
+    with pytest.raises(unspoken.InputError, match="has changed"):
+        unspoken.sweep(OUT / "scenario.toml", {"team": ["paper"]})
+    anew = unspoken.run(OUT / "scenario.toml", {"environment.file": "means.csv"}, **KEYS)
+    assert anew.optimal_value == 0.5
+
+
+@pytest.mark.parametrize("scenario", ["needle", "river"])
+def test_a_state_of_another_shape_is_refused(scenario):
+    def learner(columns):
+        keys = {
+            "kind": "random-table" if scenario == "needle" else "random-mdp",
+            "columns": columns,
+        }
+        ticket = cast(open_source({"episodes": 9, "environment": keys})).agent_ticket("run", 1, "")
+        return load_learner(ticket.learner, CATALOGUE, ticket.briefing).make(ticket.briefing)
+
+    with pytest.raises(ValueError, match=r"has the shape \(.*\), not"):
+        learner(5).load(learner(3).save())
+
+
+def test_a_checkpoint_of_another_revision_is_never_loaded():
+    Checkpoints(OUT, "one", "leader").write(5, {})
+    with pytest.raises(unspoken.InputError, match="this role worked differently"):
+        Checkpoints(OUT, "one", "leader", revision=2).restore(5, Stateful())
+
+
 def test_a_problem_given_as_arrays_can_be_resumed_after_its_folder_has_moved(interrupt):
     scenario = {"environment": {"kind": "table", "means": np.array([[0.1, 0.2], [0.3, 0.4]])}}
     interrupt(scenario)
     assert unspoken.resume(OUT.rename("moved")).digests == unspoken.run(scenario, **KEYS).digests
-
-
-def test_another_release_refuses_to_resume(interrupt):
-    interrupt()
-    description = json.loads((OUT / "run.json").read_text())
-    description["versions"]["unspoken"] = "0.0.1"
-    (OUT / "run.json").write_text(json.dumps(description))
-    with pytest.raises(unspoken.InputError, match=r"begun by unspoken 0\.0\.1"):
-        unspoken.resume(OUT)
 
 
 def test_resuming_a_finished_run_only_reads_it():

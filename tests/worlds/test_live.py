@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import unspoken
+from unspoken.audit import audit
 
 
 def live(function, **keys):
@@ -186,14 +187,87 @@ def stopped(refusal):
     return log
 
 
-def test_a_resumed_run_makes_only_the_calls_that_were_not_recorded(stopped):
+def calls():
+    return [tuple(map(int, line.split())) for line in Path("called").read_text().splitlines()]
+
+
+EVERY_CALL = [(episode, replica) for episode in range(50) for replica in range(2)]
+
+
+def test_a_resumed_run_makes_only_the_calls_that_were_never_begun(stopped):
     with stopped.open("a") as file:
-        file.write('{"episode":37,"sta')
+        file.write('{"episode":38,"sta')
     result = unspoken.resume("out")
-    expected = [f"{episode} {replica}" for episode in range(50) for replica in range(2)]
-    assert Path("called").read_text().splitlines() == expected
+    assert calls() == [call for call in EVERY_CALL if call != (37, 1)]
     rewards = [json.loads(line)["reward"] for line in stopped.read_text().splitlines()]
-    assert result.reward == pytest.approx(np.reshape(rewards, (50, 2)).sum(axis=0))
+    assert rewards.index(None) == EVERY_CALL.index((37, 1))
+    assert result.reward == pytest.approx(np.nansum(np.array(rewards, float).reshape(50, 2), 0))
+    incidents = result.summary()["incidents"]
+    assert incidents["lost_calls"] == {"environment": 1}
+    assert incidents["lost_feedback"] == {"leader": 2, "follower": 2}
+
+
+def test_a_call_is_made_again_if_the_scenario_asks_for_that(refusal):
+    Path("plant.py").write_text(PLANT)
+    Path("broken").touch()
+    refusal(live("plant.py:measure", repeat_calls=True), unspoken.RunError, replicas=2, out="out")
+    Path("broken").unlink()
+    assert "lost_calls" not in unspoken.resume("out").summary()["incidents"]
+    assert calls() == EVERY_CALL
+
+
+LISTENER = """
+class Listener:
+    def __init__(self, briefing):
+        self.replica = briefing.replica
+
+    def act(self, view):
+        return 0
+
+    def learn(self, feedback):
+        with open("heard", "a") as file:
+            print(feedback.episode, feedback.stage, file=file)
+"""
+DOOR = """
+from pathlib import Path
+
+def door(a, b, episode, stage):
+    with open("called", "a") as file:
+        print(episode, stage, file=file)
+    if (episode, stage) == (3, 1):
+        raise KeyboardInterrupt
+    return 0.5, "open"
+"""
+
+
+@pytest.mark.parametrize("feedback", [{}, {"delay": [0, 2]}, {"totals_only": True}])
+def test_a_lost_call_ends_its_episode_and_no_agent_hears_of_the_rest(play, feedback):
+    Path("door.py").write_text(DOOR)
+    Path("listener.py").write_text(LISTENER)
+    problem = live("door.py:door", states=["shut", "open"], horizon=3)
+    with pytest.raises(KeyboardInterrupt):
+        play(problem, 9, leader="listener.py:Listener", feedback=feedback, out="out", record=True)
+    result = unspoken.resume("out")
+    steps = [(episode, stage) for episode in range(9) for stage in range(3)]
+    assert calls() == [step for step in steps if step != (3, 2)]
+    heard = {tuple(map(int, line.split())) for line in Path("heard").read_text().splitlines()}
+    assert set(steps[:21]) - heard == {(3, 1), (3, 2)}
+    assert result.reward.tolist() == [0.5 * 25]
+    assert result.summary()["incidents"]["lost_feedback"] == {"leader": 2, "follower": 2}
+    assert {finding.verdict for finding in audit("out", replay=False)} == {"passed", "skipped"}
+
+
+@pytest.mark.parametrize("file", ["plant.py", "wiring.py"])
+def test_a_function_or_its_imports_may_be_mended_midway_and_the_notes_say_when(refusal, file):
+    Path("wiring.py").write_text("PORT = 1\n")
+    Path("plant.py").write_text(f"import wiring\n{PLANT}")
+    Path("broken").touch()
+    refusal(live("plant.py:measure"), unspoken.RunError, replicas=2, out="out")
+    Path("broken").unlink()
+    Path(file).write_text(Path(file).read_text() + "MENDED = True\n")
+    note = f"{file} changed at episode 38: the calls before were made with the earlier code"
+    assert note in unspoken.resume("out").summary()["notes"]
+    assert note in unspoken.load("out").summary()["notes"]
 
 
 @pytest.mark.parametrize(
@@ -201,8 +275,8 @@ def test_a_resumed_run_makes_only_the_calls_that_were_not_recorded(stopped):
     [({"actions": [5, 5]}, r"its log of calls has .*\[5, 5\]"), ({"reward": 9}, "is damaged")],
 )
 def test_a_log_that_does_not_fit_the_run_stops_it_with_no_call(stopped, change, message):
-    *lines, last = stopped.read_text().splitlines()
-    stopped.write_text("\n".join([*lines, json.dumps(json.loads(last) | change), ""]))
+    *lines, last, lost = stopped.read_text().splitlines()
+    stopped.write_text("\n".join([*lines, json.dumps(json.loads(last) | change), lost, ""]))
     before = Path("called").read_text()
     with pytest.raises(unspoken.RunError, match=message):
         unspoken.resume("out")

@@ -5,7 +5,7 @@ layer for each stage, or one for all. A cell keeps the next states that it has l
 hash table, a block of its replica's pool; a full block moves to the pool's end and doubles.
 """
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,8 @@ class Counts(NamedTuple):
 
 class Model(Stateful):
     """See `Counts` for the arrays. `used[replica]` counts the entries taken from the pool."""
+
+    growing: ClassVar = {"pool": 1}
 
     def __init__(self, briefing: Briefing, *, shared: bool) -> None:
         layer = briefing.states * briefing.contexts * briefing.actions

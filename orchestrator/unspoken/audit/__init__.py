@@ -22,8 +22,10 @@ class Finding:
     detail: str
 
 
-def audit(folder: str | os.PathLike[str], replay: bool = True) -> Iterator[Finding]:
-    """Yield the findings one by one. `replay` runs the learners' code that the tickets name.
+def audit(
+    folder: str | os.PathLike[str], replay: bool = True, run_code: bool = False
+) -> Iterator[Finding]:
+    """Yield the findings one by one. Only with `run_code` is any code of a user's run.
 
     Raises:
         InputError: The folder holds no recorded run.
@@ -36,7 +38,7 @@ def audit(folder: str | os.PathLike[str], replay: bool = True) -> Iterator[Findi
         yield Finding("fields", seat.name, *_tried(partial(check_fields, record, seat)))
     yield Finding("rerun", "environment", *_tried(partial(rerun_environment, record)))
     for seat in seats:
-        check = partial(replay_agent, record, seat) if replay else _declined
+        check = partial(replay_agent, record, seat, run_code) if replay else _declined
         yield Finding("replay", seat.name, *_tried(check))
 
 
@@ -50,4 +52,4 @@ def _tried(check: Callable[[], str]) -> tuple[Literal["passed", "failed", "skipp
 
 
 def _declined() -> str:
-    raise CannotCheckError("no learner's code was run, as asked")
+    raise CannotCheckError("no learner was replayed, as asked")

@@ -1,20 +1,37 @@
 """Has each agent replayed in a fresh process, which is `unspoken.replaying`."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from unspoken.audit.record import CannotCheckError, Record, Unwatched
+from unspoken.homes import catalogue_of
 from unspoken.supervisor import Role, Supervisor
 from unspoken_protocol.errors import InputError
 from unspoken_protocol.seats import Seat
 from unspoken_protocol.tickets import encode_ticket
 
 
-def replay_agent(record: Record, seat: Seat) -> str:
+def replay_agent(record: Record, seat: Seat, run_code: bool) -> str:
     """An agent that acted on anything but its ticket and its messages acts differently here."""
     ticket = record.ticket_of(seat)
     if ticket.learner.algorithm.startswith("python:"):
         raise CannotCheckError(
             "its class was given in Python, and a folder keeps no pickle; name it as file.py:Class"
+        )
+    catalogue = catalogue_of(ticket.briefing.seat)
+    algorithm = ticket.learner.algorithm
+    built_in = algorithm in catalogue.fit_for(ticket.briefing)
+    if not built_in and not run_code:
+        raise CannotCheckError(
+            f"{Path(algorithm).name} is not built in; if you trust its code, pass --run-code"
+        )
+    if catalogue.revision_of(algorithm, ticket.briefing) != record.description.revision_of(
+        seat.name
+    ):
+        release = record.description.versions.get("unspoken")
+        raise CannotCheckError(
+            f'"{algorithm}" has changed since unspoken {release} made this run; '
+            "audit it with that release to replay it"
         )
     command = ["unspoken.replaying", str(record.transcript(seat).absolute())]
     command += ["--partial"] * record.description.partial
@@ -22,7 +39,7 @@ def replay_agent(record: Record, seat: Seat) -> str:
     try:
         Supervisor([role], 0, Unwatched()).run()
     except InputError as error:
-        if ":" not in ticket.learner.algorithm:  # A built-in learner always loads.
+        if built_in:  # It always loads, unless the ticket is at fault.
             raise
         cause = str(error).splitlines()[-1]
         raise CannotCheckError(f"its learner cannot be loaded here ({cause})") from None

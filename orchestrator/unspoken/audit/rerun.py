@@ -9,7 +9,7 @@ import numpy as np
 
 from unspoken.audit.record import CannotCheckError, Record, Unwatched
 from unspoken_environment.agents import Agents
-from unspoken_environment.call_log import LogEndsError, from_log
+from unspoken_environment.logged import LogEndsError, from_log
 from unspoken_environment.outcome import Outcome
 from unspoken_environment.plan import EnvironmentTicket
 from unspoken_environment.run import Run

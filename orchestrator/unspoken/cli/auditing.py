@@ -14,20 +14,20 @@ from unspoken_protocol.errors import RunError
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=options.PATH)
-@click.option("--no-replay", is_flag=True, help="Run none of the learners' code.")
+@click.option("--run-code", is_flag=True, help="Replay users' learners too, by running their code.")
+@click.option("--no-replay", is_flag=True, help="Replay no learner, not even a built-in one.")
 @options.as_json
-def audit(folder: Path, no_replay: bool, as_json: bool) -> None:
+def audit(folder: Path, run_code: bool, no_replay: bool, as_json: bool) -> None:
     """Check a run that was made with --record for leaks.
 
-    This runs the learners that the folder's tickets name, as the run did. If you do not trust
-    whoever made the folder, pass --no-replay.
+    No code from the folder is run unless you pass --run-code.
     """
     from unspoken.audit import audit as findings_of
     from unspoken.description import installed_versions
     from unspoken.folder import Folder
 
     findings = []
-    for finding in findings_of(folder, replay=not no_replay):
+    for finding in findings_of(folder, replay=not no_replay, run_code=run_code):
         findings.append(finding)
         if not as_json:
             print_line(
@@ -40,7 +40,9 @@ def audit(folder: Path, no_replay: bool, as_json: bool) -> None:
         print(json.dumps({"passed": not failed, "complete": not skipped, "findings": listed}))
     elif not failed:
         gap = f", but {skipped} of the {len(findings)} checks could not be made" if skipped else ""
-        print(f"the audit found no leak{gap}")
+        seats = [one.role for one in findings if (one.check, one.verdict) == ("replay", "skipped")]
+        gap += f"; it did not replay the {' or the '.join(seats)}" if seats else ""
+        print_line(f"the audit found no leak{gap}")
     if failed:
         error = RunError(f"the audit failed {failed} of its {len(findings)} checks")
         if (description := Folder(folder).description()).versions != installed_versions():

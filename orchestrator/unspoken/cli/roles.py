@@ -39,9 +39,9 @@ def tickets(scenario: str, settings: dict[str, Any], **where: Any) -> None:
     """Write one private file for each role: all that its host needs."""
     from unspoken.casting import cast
     from unspoken.hosts import cautions, write_tickets
-    from unspoken.sources import open_source
+    from unspoken.inputs import open_scenario
 
-    ready = cast(open_source(scenario).overridden(settings))
+    ready = cast(open_scenario(scenario, settings).overridden(settings))
     for path in write_tickets(ready, **where):
         print(path)
     for note in (*ready.notes, *cautions(ready)):

@@ -11,7 +11,7 @@ from unspoken.problems.code import AS_THEY_ARE, CodeKind
 from unspoken.problems.kind import Actions, Horizon, States
 from unspoken.problems.levels import distinct, plain_levels
 from unspoken.problems.models import starting_in
-from unspoken_environment.call_log import LIVE
+from unspoken_environment.logged import LIVE
 from unspoken_environment.problem import Problem, Source
 from unspoken_protocol.errors import InputError
 
@@ -31,6 +31,7 @@ class Live(CodeKind):
     states: States | Values | None = None
     horizon: Horizon = 1
     stationary: bool = True
+    repeat_calls: bool = False
 
     def build(self) -> Problem:
         actions, states = list(map(_listed, self.actions)), _listed(self.states or 1)
@@ -48,7 +49,7 @@ class Live(CodeKind):
             replace(level, name=name, labels=_labels(f"environment.actions item {n}", values))
             for n, (level, name, values) in enumerate(zip(plain, names, actions, strict=True), 1)
         )
-        settings = {"actions": actions, "states": states}
+        settings = {"actions": actions, "states": states, "repeat_calls": self.repeat_calls}
         code = self.shipped(self.function)
         problem = Problem(
             levels=levels,

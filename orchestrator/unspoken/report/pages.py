@@ -57,7 +57,7 @@ def run_values(result: Result) -> dict[str, Any]:
         "extent": wording.extent(result),
         "cautions": wording.cautions(result),
         "findings": dict(wording.findings(result)),
-        "notes": description.notes,
+        "notes": result.notes,
         "repeatable": description.resumable,
         "conditions": quiet | conditions,
         "setup": {key: text.setting(value) for key, value in text.dotted(result.scenario)}

@@ -11,7 +11,8 @@ from typing import Any
 from unspoken.checking import shown
 from unspoken.description import Mode
 from unspoken.folder import RUNS
-from unspoken.sources import Given, at_home, open_source
+from unspoken.inputs import open_scenario
+from unspoken.sources import Given, at_home
 from unspoken.sweeps import cluster
 from unspoken.sweeps.fingerprints import fingerprint
 from unspoken.sweeps.grid import Grid, lay_grid, written
@@ -63,7 +64,9 @@ def sweep(
     _check_options(out, scheduler, workers, split, record)
     fixed = {**keys, **(settings or {})}
     vary = {} if vary is None else vary
-    grid = lay_grid(open_source(scenario), vary, fixed)
+    if not isinstance(vary, Mapping):
+        raise InputError('vary: must be a dict of lists, such as {"team": ["default", "paper"]}')
+    grid = lay_grid(open_scenario(scenario, {**fixed, **vary}), vary, fixed)
     mode: Mode = "in-process" if in_process else "processes"
     with tempfile.TemporaryDirectory(prefix="unspoken-") as scratch:
         if out is True:

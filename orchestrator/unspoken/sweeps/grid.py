@@ -55,8 +55,6 @@ def lay_grid(source: ScenarioSource, vary: Mapping[str, Any], fixed: Settings) -
     table = source.table.get("sweep", {})
     if not isinstance(table, dict):
         raise InputError(f"{source.origin}: sweep: must be a table of lists, such as [sweep]")
-    if not isinstance(vary, Mapping):
-        raise InputError('vary: must be a dict of lists, such as {"team": ["default", "paper"]}')
     pinned = {*fixed, *dict(dotted(fixed))}
     axes = {
         key: _axis(key, values, source.base, f"{source.origin}: sweep.{key}")

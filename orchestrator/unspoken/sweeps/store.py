@@ -129,7 +129,9 @@ class Store:
         outcomes[part.start] = played.outcome
         outcome, folder = merged([outcomes[start] for start in sorted(outcomes)]), Folder(place)
         outcome.write(folder.outcome_file)
-        description = replace(job.description, versions=played.versions)
+        description = replace(
+            job.description, versions=played.versions, folder=str(place.resolve())
+        )
         with writing(place):
             source, description = adopt_arrays(job.source, description, job.scratch, place)
         folder.begin(source.table, description)

@@ -26,7 +26,9 @@ def recorded(structure="table", **keys):
 
 
 def findings(verdict, replay=False):
-    return {(f.check, f.role): f.detail for f in audit("run", replay) if f.verdict == verdict}
+    return {
+        (f.check, f.role): f.detail for f in audit("run", replay, replay) if f.verdict == verdict
+    }
 
 
 def rewrite(transcript, change):
@@ -221,10 +223,13 @@ def test_what_cannot_be_replayed_is_named_and_no_pickle_is_kept():
     Path("gone.py").unlink()
     assert json.loads((record / "follower-1.ticket").read_text())["learner"]["pickled"] is None
 
-    lines = unspoken("audit", "run").stdout.splitlines()
+    lines = unspoken("audit", "run", "--run-code").stdout.splitlines()
     assert lines[-3].startswith("skipped replay    follower-1   its class was given in Python")
     assert "cannot be loaded here (ModuleNotFoundError: No module named 'gone')" in lines[-2]
-    assert lines[-1] == "the audit found no leak, but 2 of the 11 checks could not be made"
+    assert lines[-1] == (
+        "the audit found no leak, but 2 of the 11 checks could not be made; "
+        "it did not replay the follower-1 or the follower-2"
+    )
 
 
 def test_a_live_problem_is_rerun_from_its_log_and_its_function_is_not_kept():
@@ -247,6 +252,28 @@ def test_no_replay_runs_none_of_the_code_in_the_folder():
     Path("ran").unlink()
     report = summary("audit", "run", "--no-replay")
     assert (report["passed"], report["complete"], Path("ran").exists()) == (True, False, False)
+
+
+@pytest.mark.parametrize("name", ["loud.py:Twin", "loud:Twin", "mine"])
+def test_by_default_only_built_in_learners_are_replayed(name):
+    Path("loud.py").write_text("open('ran', 'w').close()\n" + TWINS)
+    path = recorded(follower="loud.py:Twin") / "follower.ticket"
+    ticket, description = json.loads(path.read_text()), Path("run/run.json")
+    ticket["learner"]["algorithm"] = name
+    path.write_text(json.dumps(ticket))
+    description.write_text(description.read_text().replace('"loud.py:Twin"', f'"{name}"'))
+    Path("ran").unlink()
+    *_, leader, follower, verdict = unspoken("audit", "run").stdout.splitlines()
+    assert not Path("ran").exists()
+    assert leader.split()[:3] == ["passed", "replay", "leader"]
+    assert follower.endswith(f"{name} is not built in; if you trust its code, pass --run-code")
+    assert verdict.endswith("it did not replay the follower")
+
+
+def test_a_users_learner_is_replayed_when_that_is_asked_for():
+    Path("twins.py").write_text(TWINS)
+    recorded(follower="twins.py:Twin")
+    assert summary("audit", "run", "--run-code")["complete"]
 
 
 @pytest.mark.parametrize("mode", ["--set=recovery.restarts=0", "--in-process"])

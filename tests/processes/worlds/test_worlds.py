@@ -25,11 +25,13 @@ class Plant:
 
     def __call__(self, a, b, episode, rng):
         print("measuring")
+        with open(f"{self.folder}/called", "a") as file:
+            print(episode, file=file)
+        if episode == 20 and os.path.exists(f"{self.folder}/fatal"):
+            os.kill(os.getpid(), 9)
         while episode == 33 and os.path.exists(f"{self.folder}/hold"):
             open(f"{self.folder}/held", "w").close()
             time.sleep(0.05)
-        with open(f"{self.folder}/called", "a") as file:
-            print(episode, file=file)
         return rng.random() * (a + b) / 2
 
     def close(self):
@@ -74,7 +76,7 @@ def test_crashes_of_every_role_repeat_no_call_and_the_record_passes_its_audit(pl
 
 
 @pytest.mark.slow
-def test_a_kill_in_the_middle_of_a_call_repeats_none_before_it(plant):
+def test_a_kill_in_the_middle_of_a_call_repeats_no_call(plant):
     Path("hold").touch()
     with started("run", plant, "--json") as run:
         wait_for(Path("held").exists)
@@ -83,7 +85,16 @@ def test_a_kill_in_the_middle_of_a_call_repeats_none_before_it(plant):
         output, errors = run.communicate(timeout=180)
     assert run.returncode == 0, errors
     assert calls() == ONCE_EACH
-    assert json.loads(output)["digests"] == undisturbed(plant)
+    assert json.loads(output)["incidents"]["lost_calls"] == {"environment": 1}
+
+
+def test_a_call_that_kills_its_process_is_made_once_and_the_results_say_so(plant):
+    Path("fatal").touch()
+    result = summary("run", plant, "--record", "--out", "out")
+    assert calls() == ONCE_EACH
+    assert result["incidents"]["lost_feedback"] == {"leader": 1, "follower": 1}
+    assert any("1 call" in note and "lost" in note for note in result["notes"])
+    assert summary("audit", "out")["complete"]
 
 
 @pytest.mark.slow
@@ -98,7 +109,7 @@ def test_an_interrupted_run_closes_its_device_and_resumes_without_a_repeat(plant
     Path("hold").unlink()
     result = summary("resume", "out")
     assert calls() == ONCE_EACH
-    assert result["digests"] == undisturbed(plant)
+    assert result["incidents"]["lost_calls"] == {"environment": 1}
 
 
 def test_only_the_environments_ticket_carries_the_code_and_it_needs_no_file(plant):
