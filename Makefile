@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint benchmark claims pins
+.PHONY: demo test test-slow test-versions lint benchmark claims pins
 
 demo: .venv/product  ## Compare three teams on the needle table
 	$(BIN)/unspoken run
@@ -12,6 +12,10 @@ test: .venv/tools  ## The quick tests
 
 test-slow: .venv/tools  ## Regret targets, containers, network namespaces, installs
 	$(BIN)/pytest -n 2 -m slow
+
+test-versions: .venv/tools  ## A short test on the lowest declared versions, and on the newest Python
+	.ci/versions lowest
+	.ci/versions newest
 
 lint: .venv/tools
 	$(BIN)/ruff check .

@@ -1,5 +1,7 @@
 """Hands the parts of runs to Dask, and hears what becomes of them. Dask does the scheduling."""
 
+from __future__ import annotations  # Before Dask 2025.11, `Future` cannot be subscripted.
+
 import secrets
 import time
 from collections import deque
