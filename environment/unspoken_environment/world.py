@@ -2,12 +2,12 @@
 
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from unspoken_environment.plan import Plan
 from unspoken_protocol.arrays import Floats, Ints, Streams
+from unspoken_protocol.import_scope import scope_for
 from unspoken_protocol.seeds import derive_key, seed_streams
 from unspoken_protocol.stateful import Stateful
 
@@ -57,5 +57,9 @@ def open_world(setup: Setup) -> World:
     # By name, since those modules import this one, and one of them needs Gymnasium.
     source = setup.plan.problem.source
     target = source.target if source else "unspoken_environment.simulation:Simulation"
-    make: Callable[..., World] = pkgutil.resolve_name(target)
-    return make(setup, source) if source else make(setup)
+    make = pkgutil.resolve_name(target)
+    if source:
+        scope = scope_for(source.code.target, source.code.pickled)
+        make = scope.subclass(make, "__init__", "reset", "step", "close")
+    world: World = make(setup, source) if source else make(setup)
+    return world

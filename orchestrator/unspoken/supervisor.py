@@ -19,6 +19,7 @@ import psutil
 
 from unspoken_protocol.checkpoints import SCHEDULED_CRASH
 from unspoken_protocol.errors import InputError, RunError
+from unspoken_protocol.import_scope import callers_path
 
 if TYPE_CHECKING:
     from unspoken_environment.run import Watcher
@@ -228,4 +229,4 @@ def _arm(tripwire: int, group: int) -> None:
 
 def search_path() -> str:
     """Children import what this process can, such as a learner's module beside a script."""
-    return os.pathsep.join(os.path.abspath(entry) for entry in sys.path)  # noqa: PTH100
+    return os.pathsep.join(os.path.abspath(entry) for entry in callers_path())  # noqa: PTH100

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from typing import NoReturn, TypeVar
 
 from unspoken_protocol.errors import InputError, LearnerError, RunError
+from unspoken_protocol.import_scope import sole_role
 from unspoken_protocol.tickets import decode_ticket
 
 Ticket = TypeVar("Ticket")
@@ -34,6 +35,7 @@ class Parent:
     def progress(self, episodes: int) -> None:
         self._tell(episodes=episodes)
 
+    @sole_role()
     def serve(self, kind: type[Ticket], role: Callable[[Ticket], object]) -> NoReturn:
         """Play a role with the ticket that the supervisor sends, and exit."""
         gc.freeze()  # Otherwise the exit spends a tenth of a second on what was imported.

@@ -20,8 +20,9 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from unspoken_protocol.errors import InputError
+from unspoken_protocol.import_scope import FILE_MODULE
+from unspoken_protocol.module_search import is_ours as is_ours
 
-_OURS = re.compile(r"unspoken(_(protocol|learning|leader|follower|environment))?(\.|$)")
 _LOADERS = re.compile(r"(importlib|_frozen_importlib\w*|cloudpickle|contextlib)(\.|$)")
 _importing: ContextVar[bool] = ContextVar("importing", default=False)
 _packed_here: WeakValueDictionary[str, Any] = WeakValueDictionary()
@@ -30,17 +31,16 @@ _packed_here: WeakValueDictionary[str, Any] = WeakValueDictionary()
 def load_code(
     target: str, settings: dict[str, Any], source: str | None, pickled: bytes | None
 ) -> tuple[Any, dict[str, Any]]:
-    """Run a user's code, and return its function or class with the keyword arguments for that."""
+    """Run a user's code, and return its function or class with the keyword arguments for that.
+
+    Call this, and whatever it returns, within one `import_scope.scope_for` the code.
+    """
     return (import_target(target, source), settings) if pickled is None else _unpack_code(pickled)
 
 
 def import_target(target: str, source: str | None) -> Any:
     """Return what `module:name` names, or `file.py:name` given that file's text."""
     file, _, name = target.rpartition(":")
-    # A module may be in the working folder, and so may a file's neighbours on another host.
-    for folder in map(str, (Path(file).absolute().parent, Path.cwd())):
-        if folder not in sys.path:
-            sys.path.append(folder)  # Last, or a user's `signal.py` would hide the real one.
     with _user_imports():
         module = importlib.import_module(file) if source is None else _run_file(file, source)
     try:
@@ -90,10 +90,6 @@ def _unpack_code(data: bytes) -> tuple[Any, dict[str, Any]]:
         return pickle.loads(packed), pickle.loads(settings)
 
 
-def is_ours(module: str) -> bool:
-    return _OURS.match(module) is not None
-
-
 def users_traceback(error: BaseException) -> str:
     """Format an exception without the frames through which we called the user's code."""
     frames = error.__traceback__
@@ -103,7 +99,7 @@ def users_traceback(error: BaseException) -> str:
             break
         frames = frames.tb_next
     text = "".join(traceback.format_exception(type(error), error, frames)).rstrip()
-    return re.sub(r"\bfile_[0-9a-f]{8}\.", "", text)  # The user never chose that module's name.
+    return re.sub(rf"\b{FILE_MODULE}\.", "", text)  # The user never chose that module's name.
 
 
 @contextmanager

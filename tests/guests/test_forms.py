@@ -1,7 +1,6 @@
 """Users' learners of both forms, in one process."""
 
 import math
-import sys
 from pathlib import Path
 from textwrap import dedent
 
@@ -201,8 +200,7 @@ def test_two_seats_from_one_file_share_none_of_its_state():
     assert result.final_actions.tolist() == [[0, 0]]
 
 
-def test_a_module_in_the_working_folder_is_named_with_dots(monkeypatch):
-    monkeypatch.setattr(sys, "path", list(sys.path))
+def test_a_module_in_the_working_folder_is_named_with_dots():
     Path("our_lab").mkdir()
     Path("our_lab/rules.py").write_text(CONSTANT.format(action=4))
     assert set(run(leader="our_lab.rules:Constant").final_actions[:, 0]) == {4}

@@ -11,6 +11,7 @@ import click
 from unspoken.cli import options
 from unspoken.cli.printing import print_result, stdout_reserved
 from unspoken_protocol.errors import InputError, RunError
+from unspoken_protocol.import_scope import sole_role
 
 Ticket = TypeVar("Ticket")
 
@@ -67,7 +68,7 @@ def environment(
     ticket = replace(
         ticket, record=record or ticket.record, patience_s=patience or ticket.patience_s
     )
-    with stdout_reserved():
+    with stdout_reserved(), sole_role():
         result = play_environment(ticket, **where)
     print_result(result, as_json)
 
@@ -90,6 +91,7 @@ def follower(**given: Any) -> None:
     take_seat("follower", **given)
 
 
+@sole_role()
 def take_seat(role: str, ticket_file: Path, state: Path | None, patience: float | None) -> None:
     from platformdirs import user_state_path
 

@@ -15,6 +15,7 @@ from unspoken.conformance.verdict import Finding, Status
 from unspoken_learning.guest import require_contract
 from unspoken_learning.loading import load_guest
 from unspoken_protocol.errors import InputError, RunError
+from unspoken_protocol.import_scope import ImportScope, scope_for
 from unspoken_protocol.tickets import LearnerChoice
 from unspoken_protocol.user_code import pack_code, users_traceback
 
@@ -28,6 +29,7 @@ class Candidate:
         self._learner, self._settings, self._strict = learner, settings, strict
         self._limit = limit
         self._loaded: LearnerChoice | None = None
+        self._scope = ImportScope()
         self.name = learner.__name__ if isinstance(learner, type) else Path(str(learner)).name
 
     def possible(self, trials: Iterable[Trial]) -> list[Trial]:
@@ -51,6 +53,17 @@ class Candidate:
         if ":" not in choice.algorithm:
             self._strict = True
             return plain
+        self._scope = scope_for(choice.algorithm, choice.pickled)
+        purpose = self._scope.call(self._import, choice, plain)
+        return [
+            trial
+            for seat, problem in product(seats or [""], problems or [""])
+            for trial in purpose.pick(
+                [t for t in plain if seat in ("", t.seat) and problem in ("", t.problem)]
+            )
+        ]
+
+    def _import(self, choice: LearnerChoice, plain: list[Trial]) -> Purpose:
         try:
             learner, settings = load_guest(choice)
         except InputError:
@@ -62,14 +75,7 @@ class Candidate:
         require_contract(learner, settings)
         self._loaded = LearnerChoice(choice.algorithm, pickled=pack_code(learner, settings))
         briefings = {trial: self._bench(trial).ticket.briefing for trial in plain}
-        purpose = Purpose(learner, settings, briefings)
-        return [
-            trial
-            for seat, problem in product(seats or [""], problems or [""])
-            for trial in purpose.pick(
-                [t for t in plain if seat in ("", t.seat) and problem in ("", t.problem)]
-            )
-        ]
+        return Purpose(learner, settings, briefings)
 
     def examine(
         self, required: list[Trial], plain: list[Trial], in_process: bool
@@ -88,7 +94,7 @@ class Candidate:
         """Being unable to play may be forgiven. Hanging, or breaking a promise, never is."""
         bench = self._bench(trial)
         try:
-            with self._limit.enforced():
+            with self._scope.entered(), self._limit.enforced():
                 try:
                     script = bench.play()
                 except (InputError, RunError) as error:

@@ -16,6 +16,7 @@ from unspoken.problems.levels import LevelKeys, distinct, plain_levels
 from unspoken.problems.models import starting_in
 from unspoken_environment.problem import Code, Problem, Source
 from unspoken_protocol.errors import InputError
+from unspoken_protocol.import_scope import scope_for
 
 END = "end"
 """The label of the state that we add, in which an episode waits once it has ended."""
@@ -42,7 +43,10 @@ class Gym(CodeKind, LevelKeys):
 
         code = self._code()
         name = self.id or code.name
-        with closing(gym_env.make(code, name)) as env:
+        with (
+            scope_for(code.target, code.pickled).entered(),
+            closing(gym_env.make(code, name)) as env,
+        ):
             states, actions = gym_env.state_names(env, name), gym_env.action_names(env, name)
             sizes, moves = self._factored(gym_env.action_sizes(env), name)
             horizon, notes = self._horizon(gym_env.time_limit(env), name)

@@ -1,116 +1,124 @@
 """Finds the user's own modules that a run imports, and makes them importable on a worker."""
 
-import ast
 import importlib
 import os
-import site
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import TypeAlias
 
 from unspoken.scenario import SEAT, Table
 from unspoken.sources import file_places
-from unspoken_protocol.user_code import is_ours
+from unspoken.sweeps.import_names import exported_by, imported_by
+from unspoken_protocol.import_scope import callers_path
+from unspoken_protocol.module_search import COPIES, copy_of, extended, is_in_library, locate
 
 Modules: TypeAlias = dict[Path, dict[Path, bytes]]
-"""For each folder on the search path, the text of the files that are needed from within it."""
+"""For each folder in which modules are found, the text of the files that are needed from it."""
 
 _search_path_lock = threading.Lock()
 
 
 def own_modules(table: Table, named: Iterable[str]) -> Modules:
-    """Follow `import` statements from the scenario's code and the `named` modules, running none.
+    """Follow the imports of the scenario's code and of the `named` modules, running none.
 
-    Installed packages are left out: a worker has its own.
+    Each file's imports are looked for as its run looks for them, so two folders may each give a
+    module of one name. Installed packages are left out, unless they are editable.
     """
-    files = [path for _, key, path in file_places(table) if key != "file"]
-    pending = [*named, *_named_modules(table)]
-    pending += [name for file in files for name in _imported_by(file.read_bytes(), "")]
-    roots = [*_own_folders(), *(file.parent for file in files), Path.cwd()] if pending else []
+    files = [path.absolute() for _, key, path in file_places(table) if key != "file"]
+    starts: list[tuple[Path | None, Sequence[str]]] = [(None, [*named, *_named_modules(table)])]
+    starts += [(file.parent, imported_by(file.read_bytes(), "")) for file in files]
     found: Modules = {}
-    seen = {"__main__"}
-    while pending:
-        name = pending.pop()
-        top = name.partition(".")[0]
-        if name in seen or top in sys.stdlib_module_names or is_ours(top):
-            continue
-        seen.add(name)
-        pending.append(name.rpartition(".")[0] or name)  # Its package is imported first.
-        for root, file in _places(name, roots):
-            with suppress(OSError):
-                text = (root / file).read_bytes()
-                found.setdefault(root, {})[file] = text
-                pending += _imported_by(text, ".".join(file.parent.parts))
-                break
+    for folder, names in starts:
+        for root, file, text in _followed(names, folder):
+            found.setdefault(root, {})[file] = text
     return found
 
 
-@contextmanager
-def importable(modules: Modules, scratch: Path) -> Iterator[None]:
-    """Put the modules on the search path of this process and its children, and then forget them.
+def searched_folders() -> tuple[Path, ...]:
+    """Return the folders that all code of this process may import from, in their order."""
+    return tuple(dict.fromkeys(Path(entry).absolute() for entry in extended(callers_path(), None)))
 
-    A worker outlives a sweep, and the next one may bring other modules of the same names.
+
+@contextmanager
+def importable(modules: Modules, searched: Sequence[Path], scratch: Path) -> Iterator[None]:
+    """Let this process and its children import the modules as their sender does, for a while.
+
+    Only the sender's `searched` folders go on the search path. Any other is a file's own, which
+    no other seat may see. A worker outlives a sweep, so the modules are then forgotten.
     """
     if not modules:
         yield
         return
     with _search_path_lock:
         path, present, loaded = list(sys.path), set(sys.modules), set()
-        for number, (root, files) in enumerate(modules.items()):
-            # Where the originals are at hand, so are the data files beside them.
-            place = root if _holds(root, files) else _written(files, scratch / str(number))
+        # Where the originals are at hand, so are the data files beside them.
+        places = {
+            root: root if _holds(root, files) else _written(files, copy_of(root, scratch))
+            for root, files in modules.items()
+        }
+        if scratch.exists():
+            os.environ[COPIES] = str(scratch)
+        for root in filter(modules.__contains__, searched):
+            place, files = places[root], modules[root]
             sys.path.insert(_before({root, Path.cwd()}), str(place))
             loaded |= {place / part for file in files for part in (file, *file.parents[:-1])}
         importlib.invalidate_caches()
         try:
             yield
         finally:
+            os.environ.pop(COPIES, None)
             sys.path[:] = path
             _forget(set(sys.modules) - present, loaded)
 
 
 def _named_modules(table: Table) -> Iterator[str]:
-    """The module of each `module:name`."""
+    """The module of each `module:name`, which a Gymnasium id may also be."""
     for name, section in table.items():
         if isinstance(section, dict) and (name == "environment" or SEAT.fullmatch(name)):
-            target = section.get("function" if name == "environment" else "algorithm")
-            module = target.rpartition(":")[0] if isinstance(target, str) else ""
-            if module and not module.endswith(".py"):
-                yield module
+            for key in ("function", "id") if name == "environment" else ("algorithm",):
+                target = section.get(key)
+                module = target.rpartition(":")[0] if isinstance(target, str) else ""
+                if module and not module.endswith(".py"):
+                    yield module
 
 
-def _own_folders() -> list[Path]:
-    installed = (sys.prefix, sys.base_prefix)
-    libraries = [Path(prefix, "lib") for prefix in installed]
-    libraries += map(Path, [*site.getsitepackages(), site.getusersitepackages()])
-    folders = [Path(entry).absolute() for entry in sys.path]
-    return [one for one in folders if not any(map(one.is_relative_to, libraries))]
+def _followed(names: Sequence[str], folder: Path | None) -> Iterator[tuple[Path, Path, bytes]]:
+    """Yield the folder, the relative file and the text of each module that the names lead to."""
+    if names:
+        importlib.invalidate_caches()  # A file may be newer than the listing of its folder.
+    path = extended(callers_path(), folder)
+    pending, seen = list(names), set()
+    while pending:
+        if (name := pending.pop()) in seen:
+            continue
+        seen.add(name)
+        pending.append(name.rpartition(".")[0] or name)  # Its package is imported first.
+        module = name.removesuffix(".*")
+        if (origin := _file_of(module, folder, path)) is None:
+            continue
+        root = origin.parents[module.count(".") + (origin.stem == "__init__")]
+        with suppress(OSError):  # It may lie in an archive.
+            file, text = origin.relative_to(root), origin.read_bytes()
+            yield root, file, text
+            if file.suffix == ".py":
+                pending += imported_by(text, ".".join(file.parent.parts))
+                pending += exported_by(text, module) if name != module else ()
 
 
-def _places(name: str, roots: list[Path]) -> Iterator[tuple[Path, Path]]:
-    stem = name.replace(".", os.sep)
-    for root in roots:
-        yield root, Path(stem, "__init__.py")
-        yield root, Path(f"{stem}.py")
-
-
-@lru_cache
-def _imported_by(text: bytes, package: str) -> tuple[str, ...]:
-    """In `from a import b`, `b` may be a module too."""
-    names = []
-    with suppress(SyntaxError, ValueError, RecursionError):  # Importing it will say what is wrong.
-        for node in ast.walk(ast.parse(text)):
-            if isinstance(node, ast.Import):
-                names += [alias.name for alias in node.names]
-            elif isinstance(node, ast.ImportFrom) and (package or not node.level):
-                above = package.rsplit(".", node.level - 1)[0] if node.level else None
-                module = ".".join(filter(None, [above, node.module]))
-                names += [module, *(f"{module}.{alias.name}" for alias in node.names)]
-    return tuple(names)
+def _file_of(name: str, folder: Path | None, path: list[str]) -> Path | None:
+    top, *parts = name.split(".")
+    spec = locate(top, folder, path) if top else None
+    if spec is None or is_in_library(spec, folder):
+        return None
+    for part in parts:
+        spec = PathFinder.find_spec(part, list(spec.submodule_search_locations or ()))
+        if spec is None:
+            return None
+    return Path(spec.origin).absolute() if spec.origin else None
 
 
 def _before(folders: set[Path]) -> int:

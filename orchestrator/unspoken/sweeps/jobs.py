@@ -15,7 +15,7 @@ from unspoken.scenario import SEAT, Table
 from unspoken.sources import ScenarioSource, file_places, repoint
 from unspoken.sweeps.fingerprints import fingerprint
 from unspoken.sweeps.grid import Grid, Settings
-from unspoken.sweeps.imports import Modules, own_modules
+from unspoken.sweeps.imports import Modules, own_modules, searched_folders
 from unspoken.sweeps.worker import Parcel
 from unspoken_environment.problem import Problem
 from unspoken_protocol.errors import InputError
@@ -86,7 +86,7 @@ class Packer:
         for path, digest in job.source.inputs().items():
             if job.description.inputs[path] != digest:
                 raise InputError(f"{path} has changed since the sweep began")
-        return Parcel(_pickled(ready), job.description, job.modules)
+        return Parcel(_pickled(ready), job.description, job.modules, searched_folders())
 
     def _problem(self, table: Table) -> Problem:
         key = fingerprint(table).digest
@@ -119,7 +119,6 @@ def _job(
     table, plan = ready.source.table, ready.plan
     scenario = fingerprint(_by_content(table, description.inputs))
     modules = own_modules(table, scenario.modules)
-    texts = {str(file): text for files in modules.values() for file, text in files.items()}
     how = [description.mode, description.record, description.versions["unspoken"]]
     if not description.resumable:
         _pickled(ready)
@@ -141,13 +140,29 @@ def _job(
         source=ready.source,
         description=replace(description, notes=notes),
         modules=modules,
-        fingerprint=fingerprint([scenario.digest, texts, how]).digest,
+        fingerprint=fingerprint([scenario.digest, _imported_texts(table, modules), how]).digest,
         users_code=fingerprint([own, seated]).digest if own else None,
         largest_part=largest,
         divisible=divisible,
         memory=memory(largest),
         scratch=scratch,
     )
+
+
+def _imported_texts(table: Table, modules: Modules) -> object:
+    """What the code imports, with no folder's name, since a project may be moved."""
+    texts = _texts(modules)
+    if all(texts[str(file)] == text for files in modules.values() for file, text in files.items()):
+        return texts
+    # Two modules share a name, so it matters who imports which.
+    return {
+        name: _texts(own_modules({name: section}, fingerprint(section).modules))
+        for name, section in table.items()
+    }
+
+
+def _texts(modules: Modules) -> dict[str, bytes]:
+    return {str(file): text for files in modules.values() for file, text in files.items()}
 
 
 def _by_content(table: Table, inputs: dict[str, str]) -> Table:

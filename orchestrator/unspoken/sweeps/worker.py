@@ -33,6 +33,8 @@ class Parcel:
     """Pickled apart, since only a worker that has the `modules` can unpickle a user's class."""
     description: Description
     modules: Modules
+    searched: tuple[Path, ...]
+    """The sender's search path and working folder."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def _opened(parcel: Parcel) -> Iterator[tuple[Cast, Path]]:
         raise RunError(f"a worker has unspoken {here}; install {wanted} on every machine")
     with (
         tempfile.TemporaryDirectory(prefix="unspoken-") as scratch,
-        importable(parcel.modules, Path(scratch, "modules")),
+        importable(parcel.modules, parcel.searched, Path(scratch, "modules")),
     ):
         try:
             ready = pickle.loads(parcel.cast)

@@ -13,6 +13,7 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
 import unspoken
+from neighbours import versions, write
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 KEYS = {"episodes": 40, "replicas": 3, "seed": 1}
@@ -153,3 +154,18 @@ def test_a_type_checker_sees_the_interface():
     command = [sys.executable, "-m", "mypy", "--cache-dir", os.devnull, "typed.py"]
     lines = subprocess.run(command, capture_output=True, text=True, timeout=600).stdout.splitlines()
     assert [line.split(":")[1] for line in lines if ": error:" in line] == ["4", "5"], lines
+
+
+def test_processes_get_their_own_neighbours_and_the_leader_no_folder_of_the_followers(monkeypatch):
+    versions("late")
+    write({"script/config.py": "ACTION = 7", "config.py": "ACTION = 8"})
+    write({"v1/signal.py": "raise SystemExit", "v2/signal.py": "raise SystemExit"})
+    with Path("v1/agent.py").open("a") as file:
+        file.write("import os, sys\nprint(sys.path, os.environ, file=open('seen', 'w'))")
+    monkeypatch.syspath_prepend("script")
+    seats = {"leader": "v1/agent.py:Agent", "follower": "v2/agent.py:Agent"}
+    together = unspoken.run("needle", seats, in_process=True, **KEYS)
+    apart = unspoken.run("needle", seats, **KEYS)
+    assert apart.final_actions.tolist() == [[1, 2]] * 3
+    assert apart.digests == together.digests
+    assert str(Path("v2").absolute()) not in Path("seen").read_text()

@@ -14,8 +14,10 @@ from distributed import Client, Security
 
 import unspoken
 from commands import wait_for
+from neighbours import versions, write
 from unspoken.report import write_comparison
 from unspoken.sweeps import cluster, jobs, store
+from unspoken_protocol.module_search import copy_of
 
 TINY = {"episodes": 40, "replicas": 4, "seed": 5}
 LEARNER = """
@@ -134,6 +136,48 @@ def test_a_changed_file_sets_its_runs_aside_until_it_is_changed_back(sweep, stud
         "out/earlier/run-0002",
         "out/run-0001",
     ]
+
+
+V1, V2 = "v1/agent.py:Agent", "v2/agent.py:Agent"
+
+
+def final_actions(done):
+    return [result.final_actions[0].tolist() for result in done.results]
+
+
+def test_each_seat_of_each_combination_has_its_own_neighbours_and_follows_their_edits(sweep):
+    versions("late")
+    write({"config.py": "ACTION = 8"})
+    vary = {"leader": [V1, V2], "follower": [V1, V2]}
+    first = sweep("needle", vary, out="out", **TINY)
+    assert final_actions(first) == [[1, 1], [1, 2], [2, 1], [2, 2]]
+    write({"v1/config.py": "ACTION = 3"})
+    second = sweep("needle", vary, out="out", **TINY)
+    assert final_actions(second) == [[3, 3], [3, 2], [2, 3], [2, 2]]
+    assert identities(second)[3] == identities(first)[3]
+
+
+@pytest.mark.parametrize("in_process", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_a_worker_that_lacks_the_neighbours_gives_each_seat_copies_of_its_own(
+    sweep, monkeypatch, in_process
+):
+    versions("package")
+    seen = Path("seen").absolute()
+    with Path("v1/agent.py").open("a") as file:
+        file.write(f"import os, sys\nprint(sys.path, os.environ, file=open({str(seen)!r}, 'w'))")
+    parcel = jobs.Packer.parcel
+
+    def without_the_originals(packer, task):
+        for folder in ("v1/kit", "v2/kit"):
+            shutil.rmtree(folder, ignore_errors=True)
+        return parcel(packer, task)
+
+    monkeypatch.setattr(jobs.Packer, "parcel", without_the_originals)
+    done = sweep("needle", leader=V1, follower=V2, in_process=in_process, split=4, **TINY)
+    assert final_actions(done) == [[1, 2]]
+    follower = Path("v2").absolute()
+    assert str(follower) not in seen.read_text()
+    assert copy_of(follower, Path()).name not in seen.read_text()
 
 
 def test_the_parts_that_arrived_before_an_interruption_are_not_played_again(sweep, monkeypatch):
