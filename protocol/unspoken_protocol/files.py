@@ -6,13 +6,13 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from unspoken_protocol.arrays import NamedArrays
 from unspoken_protocol.errors import InputError, RunError
+from unspoken_protocol.npz import NpzReader
 
 
 @contextmanager
@@ -63,7 +63,8 @@ def read_arrays(path: Path) -> NamedArrays:
                 raise ValueError("it claims to hold more than its size allows")
             if archive.comment != _seal(archive):
                 raise ValueError("its arrays are not those that were written")
-            return {m.filename.removesuffix(".npy"): _read_array(archive, m) for m in members}
+            reader = NpzReader(archive)
+            return {name: reader.array(name) for name in reader.names}
     except Exception as error:  # zipfile and NumPy raise a dozen kinds for a damaged file.
         raise InputError(f"{path} is missing or damaged ({str(error)[:200]})") from error
 
@@ -71,11 +72,3 @@ def read_arrays(path: Path) -> NamedArrays:
 def _seal(archive: zipfile.ZipFile) -> bytes:
     listing = repr([(member.filename, member.CRC) for member in archive.infolist()])
     return b"%08x" % zlib.crc32(listing.encode())
-
-
-def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:
-    with archive.open(member) as file:
-        array: NDArray[Any] = np.lib.format.read_array(file)
-        if file.read(1):  # The checksum is compared only at the end.
-            raise ValueError(f"{member.filename} is longer than its header says")
-    return array

@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 from unspoken.problems.files import archive
+from unspoken_protocol import npz
+from unspoken_protocol.errors import InputError
+from unspoken_protocol.files import read_arrays, write_arrays
 
 HORIZON = 4
 
@@ -115,3 +118,34 @@ def test_a_table_may_come_from_an_archive(build, refusal, save, means):
     assert (means(problem), means(problem, 1)) == (leader, follower)
     assert build("table", file=save({"means": np.zeros((2, 3, 4))}, "t.npz")).sizes == (2, 3, 4)
     assert "an axis for each" in refusal("table", file=save({"means": [0.5]}, "t.npz"))
+
+
+def test_our_own_arrays_come_back_writable_with_their_shapes_and_types(tmp_path, monkeypatch):
+    monkeypatch.setattr(npz, "PIECE", 4)
+    written = {
+        "by_column": np.asfortranarray(np.arange(15, dtype=np.uint64).reshape(3, 5)),
+        "text": np.array("tag"),
+        "bytes": np.array(b"{}"),
+        "empty": np.zeros((2, 0), bool),
+    }
+    write_arrays(tmp_path / "own.npz", written)
+    read = read_arrays(tmp_path / "own.npz")
+    assert list(read) == list(written)
+    for name, array in read.items():
+        np.testing.assert_array_equal(array, written[name], strict=True)
+        assert array.flags.writeable
+
+
+def test_a_users_archive_does_not_pass_for_our_own(tmp_path):
+    np.savez(tmp_path / "theirs.npz", means=np.eye(2))
+    with pytest.raises(InputError, match="its arrays are not those that were written"):
+        read_arrays(tmp_path / "theirs.npz")
+
+
+@pytest.mark.parametrize(("numbers", "length"), [(3, "shorter"), (5, "longer")])
+def test_an_array_of_another_length_than_it_declares_is_refused(refusal, tmp_path, numbers, length):
+    header = {"descr": "<f8", "fortran_order": False, "shape": (2, 2)}
+    with zipfile.ZipFile(tmp_path / "t.npz", "w") as file, file.open("means.npy", "w") as member:
+        np.lib.format.write_array_header_1_0(member, header)
+        member.write(bytes(8 * numbers))
+    assert f"means.npy is {length} than its header says" in refusal("table", file=file.filename)

@@ -1,28 +1,20 @@
-"""Read numeric arrays from an .npz file. Nothing is unpickled, and sizes are checked first."""
+"""Check the arrays of a user's .npz file: their names, their sizes and then their numbers."""
 
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
-from numpy.lib import format as npy
 
 from unspoken.checking import shown, suggestion
 from unspoken.problems import limits
 from unspoken.problems.files.access import open_zip, reading
 from unspoken_protocol.arrays import Floats, Ints
 from unspoken_protocol.errors import InputError
+from unspoken_protocol.npz import PIECE, Header, NpzReader
 
 FORM = "an .npz archive"
-PIECE = 2**18
-"""Numbers read at a time."""
-
-
-class Header(NamedTuple):
-    shape: tuple[int, ...]
-    by_column: bool
-    dtype: np.dtype[Any]
 
 
 class Archive:
@@ -31,13 +23,13 @@ class Archive:
     def __init__(self, path: Path, required: Sequence[str], optional: Sequence[str]) -> None:
         self._path, self._required, self._known = path, required, [*required, *optional]
         self._zip = open_zip(path, FORM, limits.ARCHIVE_BYTES)
-        self._members = {name.removesuffix(".npy"): name for name in self._zip.namelist()}
+        self._reader = NpzReader(self._zip)
 
     def __enter__(self) -> Self:
         # An unknown array is refused, since a mistyped optional one would go unnoticed.
         faults = [
             f"unknown array {shown(name)}{suggestion(name, self._known)}"
-            for name in self._members
+            for name in self._reader.names
             if name not in self._known
         ] + [f"has no array {shown(name)}" for name in self._required if name not in self]
         if faults:
@@ -49,7 +41,7 @@ class Archive:
         self._zip.close()
 
     def __contains__(self, name: str) -> bool:
-        return name in self._members
+        return name in self._reader.names
 
     def place(self, name: str, index: Sequence[int] = ()) -> str:
         """Name an array, or an element of it, for a message."""
@@ -57,8 +49,7 @@ class Archive:
         return f"{self._path.name} {name}{element}"
 
     def shape(self, name: str) -> tuple[int, ...]:
-        with reading(self._path, FORM), self._zip.open(self._members[name]) as stream:
-            return self._header(name, stream).shape
+        return self._header(name).shape
 
     def dense(self, name: str) -> Floats:
         """Return the whole array."""
@@ -82,14 +73,11 @@ class Archive:
 
     def _pieces(self, name: str) -> Iterator[tuple[Header, int, Floats]]:
         """Yield an array's finite numbers in stored order, each piece with its offset."""
-        with reading(self._path, FORM), self._zip.open(self._members[name]) as stream:
-            header = self._header(name, stream)
-            size = math.prod(header.shape)
-            for start in range(0, size, PIECE):
-                wanted = min(PIECE, size - start)
-                data = stream.read(wanted * header.dtype.itemsize)
+        header = self._header(name)
+        with reading(self._path, FORM):
+            for start, stored in self._reader.pieces(name, PIECE):
                 with np.errstate(all="ignore"):
-                    piece = np.frombuffer(data, header.dtype, wanted).astype(np.float64, copy=False)
+                    piece = stored.astype(np.float64, copy=False)
                 if not -limits.MAGNITUDE <= piece.min() <= piece.max() <= limits.MAGNITUDE:
                     at = np.flatnonzero(~(np.abs(piece) <= limits.MAGNITUDE))[:1]
                     index = np.unravel_index(_row_by_row(header, start + at)[0], header.shape)
@@ -99,9 +87,9 @@ class Archive:
                     )
                 yield header, start, piece
 
-    def _header(self, name: str, stream: IO[bytes]) -> Header:
-        old = npy.read_magic(stream) == (1, 0)
-        header = Header(*(npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(stream))
+    def _header(self, name: str) -> Header:
+        with reading(self._path, FORM):
+            header = self._reader.header(name)
         if header.dtype.kind not in "biuf":
             held = "Python objects" if header.dtype.hasobject else f"the type {header.dtype}"
             raise InputError(f"{self.place(name)}: must hold real numbers, not {held}")
