@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import charset_normalizer
 import numpy as np
 import tomli_w
 
@@ -16,7 +15,6 @@ from unspoken.checking import suggestion
 from unspoken.hashing import file_digest
 from unspoken.problems.builtin import SCENARIOS
 from unspoken.problems.files.access import reading
-from unspoken.problems.files.sheets import ENCODINGS
 from unspoken.scenario import SEAT, Table
 from unspoken.text import clipped
 from unspoken_protocol.errors import InputError
@@ -111,10 +109,13 @@ def open_source(given: Given) -> ScenarioSource:
             f"{path} is over 32 MiB, the limit for a scenario; put its table in a file"
         )
     with reading(path, "a scenario in TOML"):
-        text = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=10.0).best()
-        if text is None:
-            raise ValueError("it is not text")
-        table = _parsed(str(text), path)
+        try:
+            table = _parsed(path.read_text(encoding="utf-8-sig"), path)
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise InputError(
+                f"{path.name} line {line}: is not UTF-8, as TOML must be; save the file as UTF-8"
+            ) from None
     base = path.absolute().parent
     try:
         return ScenarioSource(path.stem, _anchored(table, base), str(path), base)

@@ -75,10 +75,22 @@ def test_a_bad_file_is_refused(text, cause):
         ready({}, text)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_scenario_saved_on_windows_reads_the_same(encoding):
     Path("windows.toml").write_bytes(CLEAN.replace("\n", "\r\n").encode(encoding))
     assert open_source("windows.toml").table == tomllib.loads(CLEAN)
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("utf-16", 1), ("cp1252", 3)])
+def test_a_scenario_that_is_not_utf_8_is_refused_with_its_line(encoding, line):
+    Path("old.toml").write_bytes(CLEAN.encode(encoding))
+    with pytest.raises(unspoken.InputError, match=f"line {line}: .* save the file as UTF-8"):
+        open_source("old.toml")
+
+
+def test_a_scenario_that_mentions_an_encoding_is_still_utf_8():
+    Path("s.toml").write_bytes('# encoding: cp1252\nname = "Größe"'.encode())
+    assert open_source("s.toml").table == {"name": "Größe"}
 
 
 def test_an_unknown_name_suggests_a_built_in():
