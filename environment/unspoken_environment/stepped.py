@@ -10,6 +10,9 @@ from unspoken_environment.problem import Source
 from unspoken_environment.world import Setup, World
 from unspoken_protocol.arrays import Floats, Ints
 
+SEEDS = 2**32
+"""An environment may pass its seed to NumPy's `RandomState`, which takes no more."""
+
 
 class Stepped(World):
     """Every episode is reset with a seed of its own, so a checkpoint needs nothing from here."""
@@ -32,8 +35,9 @@ class Stepped(World):
         state = np.empty(len(self._envs), np.int64)
         for row, env in enumerate(self._envs):
             replica = self._plan.first_replica + row
+            seed = calling.seed_of(self._plan, episode, 0, replica) % SEEDS
             try:
-                observation, _ = env.reset(seed=calling.seed_of(self._plan, episode, 0, replica))
+                observation, _ = env.reset(seed=seed)
                 state[row] = self._number(observation)
             except calling.FAILURES as error:
                 step = f"the reset for episode {episode}, replica {replica}"

@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
+from gymnasium.envs.toy_text import FrozenLakeEnv
 
 import unspoken
 from unspoken.problems import build_problem
@@ -122,6 +123,103 @@ def test_a_model_that_is_not_the_whole_truth_is_not_used(keys):
     problem = build_problem({"kind": "gym", "range": [-10, 20], **keys})
     assert not problem.models
     assert "its model leaves out" in problem.notes[0]
+
+
+class CostlyLake(FrozenLakeEnv):
+    def step(self, action):
+        state, reward, *rest = super().step(action)
+        return state, reward - 0.5, *rest
+
+
+class HeirOfCostlyLake(CostlyLake):
+    pass
+
+
+class LakeFromTheShore(FrozenLakeEnv):
+    def reset(self, **keys):
+        super().reset(**keys)
+        self.s = 14
+        return self.s, {}
+
+
+def patched_lake(is_slippery, inner):
+    env = gymnasium.make("FrozenLake-v1", is_slippery=is_slippery)
+    layer = env.unwrapped if inner else env
+    step = layer.step
+    layer.step = lambda action: (step(action)[0], -0.5, False, False, {})
+    return env
+
+
+@pytest.mark.parametrize(
+    ("function", "options", "reward"),
+    [
+        (CostlyLake, {}, -1.5),
+        (HeirOfCostlyLake, {}, -1.5),
+        (LakeFromTheShore, {}, 1),
+        (patched_lake, {"inner": True}, -1.5),
+        (patched_lake, {"inner": False}, -1.5),
+    ],
+)
+def test_an_overridden_step_or_reset_is_what_pays(play, refusal, function, options, reward):
+    lake = {"kind": "gym", "function": function, "horizon": 3, "moves": [[2]]}
+    lake["options"] = {"is_slippery": False, **options}
+    result = play(lake | {"range": [-0.5, 1]}, 10, team="random", replicas=1)
+    assert result.reward.tolist() == pytest.approx([10 * reward])
+    assert result.regret is None
+    assert "overrides" in refusal(lake)
+
+
+def test_a_subclass_that_changes_only_the_model_is_still_solved(play):
+    class ShortLake(FrozenLakeEnv):
+        def __init__(self):
+            super().__init__(desc=["SG"], is_slippery=False)
+
+    lake = {"kind": "gym", "function": ShortLake, "horizon": 1}
+    assert play(lake, 1, team="random").optimal_value == 1
+
+
+class Coin(gymnasium.Env):
+    """Publishes a fair coin that pays 0.1 for heads. Its options make it do otherwise."""
+
+    observation_space, action_space = spaces.Discrete(2), spaces.Discrete(4)
+
+    def __init__(self, heads=0.5, prize=0.1, first=0, truncates=False):
+        self.heads, self.prize, self.first, self.truncates = heads, prize, first, truncates
+        toss = [(0.5, 0, 0, False), (0.5, 1, 0.1, False)]
+        self.P, self.initial_state_distrib = [[toss] * 4] * 2, [1, 0]
+
+    def reset(self, *, seed=None, options=None):
+        self.random = np.random.RandomState(seed)
+        return self.first, {}
+
+    def step(self, action):
+        side = int(self.random.rand() < self.heads)
+        return side, np.float32(side * self.prize), False, self.truncates, {}
+
+
+COIN = {"kind": "gym", "function": Coin, "horizon": 4, "range": [0, 1]}
+
+
+def test_a_users_own_model_is_used_if_the_environment_follows_it(play):
+    assert play(COIN, 1, team="random").optimal_value == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize(
+    "options", [{"heads": 0.8}, {"prize": 0.2}, {"first": 1}, {"truncates": True}], ids=str
+)
+def test_a_users_own_model_is_not_used_if_the_environment_strays_from_it(options):
+    problem = build_problem(COIN | {"options": options})
+    assert not problem.models
+    assert "does not do what its model says" in problem.notes[0]
+
+
+def test_an_environment_may_pass_its_seed_to_random_state(play):
+    coin = COIN | {"model": False}
+    result = play(coin, 200, team="random", replicas=2)
+    assert result.reward.mean() == pytest.approx(40, abs=4)
+    env = unspoken.aec_env({"environment": coin})
+    env.reset(seed=2**40)
+    assert env.last()[0]["observation"].tolist() == [0, 0]
 
 
 def test_costs_are_minimised(play):

@@ -64,8 +64,11 @@ class Gym(CodeKind, LevelKeys):
             obstacle = gym_env.obstacle_to_model(env) if self.model else "is not to be solved"
             if obstacle is None:
                 model, start = gym_env.published_model(env, moves, name)
-                problem = replace(problem, models=(model,), start=start)
-                return self.finish_varying(problem, lambda _: f"environment: a reward of {name}")
+                if gym_env.obeys_model(env, model, start, moves, horizon, name):
+                    problem = replace(problem, models=(model,), start=start)
+                    place = f"environment: a reward of {name}"
+                    return self.finish_varying(problem, lambda _: place)
+                obstacle = "does not do what its model says"
         if self.range is None:
             raise InputError(
                 f"environment.range: is required, since {name} {obstacle}; "

@@ -10,6 +10,7 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 from unspoken.checking import shown
 from unspoken.problems import limits
+from unspoken.problems.gym_trial import follows_model
 from unspoken.problems.mdp import TOLERANCE
 from unspoken.problems.models import offsets
 from unspoken_environment import calling, spaces
@@ -29,6 +30,7 @@ MOVE_NAMES = {
 }
 """Gymnasium gives these only in its documentation."""
 _HARMLESS = (OrderEnforcing, PassiveEnvChecker, TimeLimit)
+_DYNAMICS = ("step", "reset")
 
 
 def make(code: Code, name: str) -> Env:
@@ -71,7 +73,24 @@ def obstacle_to_model(env: Env) -> str | None:
         return "has a wrapper that its model leaves out"
     if getattr(core, "fickle_passenger", False):
         return "has a fickle passenger, whom its model leaves out"
+    for method in _DYNAMICS:
+        patched = any(method in vars(layer) for layer in (*_wrappers(env), core))
+        if patched or len(_definitions(core, method)) > 1:
+            return f"overrides {method}, which its model leaves out"
     return None
+
+
+def obeys_model(
+    env: Env, model: Model, start: Floats, moves: list[int], horizon: int, name: str
+) -> bool:
+    """Try out an environment that has a `step` or a `reset` other than Gymnasium's own."""
+    methods = [_definitions(env.unwrapped, method) for method in _DYNAMICS]
+    if not all(methods):
+        return True  # It cannot be stepped, so its model is all that there is.
+    if all(getattr(found[0], "__module__", "").startswith("gymnasium.") for found in methods):
+        return True
+    with calling.starting(name):
+        return follows_model(env, model, start, moves, horizon)
 
 
 def published_model(env: Env, moves: list[int], name: str) -> tuple[Model, Floats]:
@@ -129,6 +148,13 @@ def _names(space: gymnasium.Space[Any], place: str, what: str, limit: int) -> li
         )
     limits.require(place, math.prod(map(len, axes)), what, limit)
     return list(map(str, spaces.members(space)))
+
+
+def _definitions(core: Env, method: str) -> list[Any]:
+    """The method as each of the environment's classes defines it, the one in force first."""
+    classes = [each for each in type(core).__mro__ if each is not gymnasium.Env]
+    found = [vars(each)[method] for each in classes if method in vars(each)]
+    return [each for each in found if not getattr(each, "__isabstractmethod__", False)]
 
 
 def _wrappers(env: Env) -> Iterator[Env]:
