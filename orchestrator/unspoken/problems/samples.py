@@ -32,7 +32,7 @@ class Samples(VaryingKind, SheetKeys):
 
     def build(self) -> Problem:
         with open_sheets(self.file, self) as sheets:
-            data = read_samples(sheets, [*self.actions, self.reward], self.decimal)
+            data = read_samples(sheets, [*self.actions, self.reward], self, self.range)
         levels, cell = _joint_actions(data)
         counts = np.bincount(cell, minlength=math.prod(len(level.labels) for level in levels))
         notes = [*data.notes, *filter(None, (_lookalikes(data.sheet, level) for level in levels))]
@@ -62,7 +62,8 @@ def _joint_actions(data: Measurements) -> tuple[tuple[Level, ...], Ints]:
         if "" in texts:
             raise InputError(
                 f"{_place(data, data.combination.index(texts.index('')), column)}: is empty, but "
-                "the row has a reward; name its action, or delete the row if it is a total"
+                "the row has a reward; name its action, or set environment.totals to true if it "
+                "is a total"
             )
         name, numbers = data.columns[column], dict(zip(dict.fromkeys(texts), count()))
         limits.require(f"{data.sheet} column {shown(name)}", len(numbers), "labels", limits.ACTIONS)

@@ -9,8 +9,8 @@ import pydantic
 
 from unspoken.problems import limits
 from unspoken.problems.files.archive import Archive
-from unspoken.problems.files.means import read_table
-from unspoken.problems.files.sheets import SheetKeys, open_sheets
+from unspoken.problems.files.means import TableKeys, read_table
+from unspoken.problems.files.sheets import open_sheets
 from unspoken.problems.kind import ONE_STAGE_ONLY, Kind, Locate
 from unspoken.problems.levels import LevelKeys, plain_levels
 from unspoken.problems.models import table_model
@@ -20,7 +20,7 @@ from unspoken_protocol.arrays import Floats
 from unspoken_protocol.errors import InputError
 
 
-class MeansTable(Kind, LevelKeys, SheetKeys):
+class MeansTable(Kind, LevelKeys, TableKeys):
     """A table of mean rewards. Nested D deep, it is a chain of D agents."""
 
     unsupported = ONE_STAGE_ONLY
@@ -28,8 +28,6 @@ class MeansTable(Kind, LevelKeys, SheetKeys):
     means: Any = None
     follower_means: Any = None
     file: Path | None = None
-    header: bool | None = None
-    row_labels: bool | None = None
 
     def build(self) -> Problem:
         if self.file is None:
@@ -56,7 +54,7 @@ class MeansTable(Kind, LevelKeys, SheetKeys):
 
     def _from_sheet(self, path: Path) -> Problem:
         with open_sheets(path, self) as sheets:
-            grid = read_table(sheets, self.header, self.row_labels, self.decimal)
+            grid = read_table(sheets, self, self.range)
         problem = self._problem((grid.means, grid.locate))
         levels = tuple(
             replace(level, labels=labels or level.labels)
@@ -93,7 +91,7 @@ class MeansTable(Kind, LevelKeys, SheetKeys):
             both = self.file is not None
             raise ValueError(f"a table needs means or file{', not both' * both}")
         if self.file is None or self.file.suffix.lower() == ".npz":
-            for key in [*SheetKeys.model_fields, "header", "row_labels"]:
+            for key in TableKeys.model_fields:
                 if getattr(self, key) is not None:
                     raise ValueError(f"{key} applies only to a CSV, TSV or .xlsx file")
         return self

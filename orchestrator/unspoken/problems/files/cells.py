@@ -11,6 +11,7 @@ import numpy as np
 from unspoken.checking import shown
 from unspoken.problems import limits
 from unspoken.problems.files.sheets import Sheet
+from unspoken.problems.files.workbook import Percentage
 from unspoken_protocol.arrays import Floats
 from unspoken_protocol.errors import InputError
 
@@ -71,6 +72,35 @@ def read_numbers(
     return numbers
 
 
+def check_percentages(
+    texts: Sequence[str],
+    numbers: Floats,
+    locate: Callable[[int], str],
+    sheet: Sheet,
+    span: tuple[float, float] | None,
+) -> list[str]:
+    """Refuse a workbook's percentages where 60% may stand for 60, and otherwise return a note.
+
+    `span` is the range that the scenario gives, if any.
+    """
+    if sheet.delimiter is not None:
+        return []
+    percent = np.array([isinstance(text, Percentage) for text in texts])
+    if not percent.any():
+        return []
+    first = int(percent.argmax())
+    stored = f"{locate(first)}: {as_label(texts[first])} is the number {texts[first]}"
+    largest = max(1.0, np.abs(numbers[percent]).max())
+    if (larger := ~percent & (np.abs(numbers) > largest)).any():
+        other = int(larger.argmax())
+        raise InputError(
+            f"{stored}, but {locate(other)} holds a plain {texts[other]}; format them alike"
+        )
+    if span and span[1] >= 100 * largest:
+        raise InputError(f"{stored}; give environment.range in fractions too, such as [0, 1]")
+    return [f"{sheet.name}: percentages are read as fractions, so that 100% is 1"]
+
+
 def _remedy_for(text: str) -> str:
     if text.endswith("%"):
         return "; save the column without its % signs"
@@ -85,7 +115,9 @@ def column_key(name: str) -> str:
 
 
 def as_label(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip())
+    if isinstance(text, Percentage):
+        return text.displayed
+    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text.strip()))
 
 
 def is_number(text: str) -> bool:

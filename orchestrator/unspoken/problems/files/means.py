@@ -1,25 +1,43 @@
-"""Read a sheet that is a table of means. Its header is found by where the numbers begin.
+"""Read a sheet that is a table of means. Its header is found by where the numbers begin."""
 
-Whatever could be read in two ways is refused, with the key that settles it.
-"""
-
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import compress, count, islice, pairwise
+from itertools import compress, count, dropwhile, islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unspoken.checking import shown
 from unspoken.problems import limits
-from unspoken.problems.files.cells import as_label, is_number, read_numbers
-from unspoken.problems.files.sheets import HEADER_ROWS, Row, Sheet, extent, ragged, sheet_with_data
+from unspoken.problems.files.cells import as_label, check_percentages, is_number, read_numbers
+from unspoken.problems.files.layout import (
+    Grid,
+    counts_from,
+    first_row_is_header,
+    label_column,
+    names_index,
+)
+from unspoken.problems.files.margins import is_margin, names_margin, names_total
+from unspoken.problems.files.sheets import (
+    HEADER_ROWS,
+    Row,
+    Sheet,
+    SheetKeys,
+    extent,
+    ragged,
+    settle_hidden,
+    sheet_with_data,
+)
 from unspoken.text import counted
 from unspoken_protocol.arrays import Floats
 from unspoken_protocol.errors import InputError
 
-TOTALS = frozenset(["total", "totals", "grand total", "sum"])
-_IS_WHOLE = re.compile(r"-?\d+").fullmatch
+
+class TableKeys(SheetKeys):
+    """Keys that say where a table's labels are. They are worked out where they are None."""
+
+    header: bool | None = None
+    row_labels: bool | str | None = None
 
 
 @dataclass(frozen=True)
@@ -31,55 +49,182 @@ class Means:
     notes: tuple[str, ...]
 
 
-def read_table(
-    sheets: list[Sheet], header: bool | None, row_labels: bool | None, decimal: str | None
-) -> Means:
-    """Read a table of means. `header` and `row_labels` are worked out where they are None."""
+@dataclass(frozen=True)
+class _Line:
+    """A row or a column of means."""
+
+    index: int
+    """In the grid."""
+    label: str | None
+    name: str
+    """For messages, such as `row 3` or `column "DMF"`."""
+
+
+def read_table(sheets: list[Sheet], keys: TableKeys, span: tuple[float, float] | None) -> Means:
+    """Read a table of means. `span` is the range that the scenario gives, if any."""
     sheet = sheet_with_data(
         sheets, lambda one: any(map(_has_number, islice(one.rows(), HEADER_ROWS)))
     )
-    filled, notes = _filled_rows(sheet), list(sheet.notes)
-    rows = filled[_end_of_titles(sheet, filled) :]
-    headed = not _has_number(rows[0])
-    while len(rows) > 1 + headed and _is_footer(rows[-1][1]):
-        number, cells = rows.pop()
-        notes.append(f"{sheet.name}: left out row {number}, {shown(cells[0])}, below the table")
-    numbers, (grid, margin) = [number for number, _ in rows], _squared(sheet, rows)
-    if header is None:
-        header = headed or _first_row_is_header(f"{sheet.name} row {numbers[0]}", grid)
-    if len(grid) == header:
-        raise InputError(f"{sheet.name}: has no rows below its header")
-    if row_labels is None:
-        row_labels = _first_column_is_labels(sheet.name, grid, header)
-    heads, body = grid[0][row_labels:], grid[header:]
-    if header and len(heads) > 1 and heads[-1].casefold() in TOTALS:
-        notes.append(f"{sheet.name}: left out the column {shown(heads.pop())}")
-    if not header and (row_labels or numbers[0] > filled[0][0]):
-        notes.append(f"{sheet.name}: found no header; the means begin at row {numbers[0]}")
-    row_places = [f"{sheet.name} row {number}" for number in numbers]
-    first_column = margin + row_labels + 1
+    sheet, notes = settle_hidden(sheet, keys.hidden, columns=True), list(sheet.notes)
+    grid, rows, columns = _laid_out(sheet, keys, notes)
+
+    def leave_out(margins: list[_Line], lines: list[_Line]) -> list[_Line]:
+        notes.extend(f"{sheet.name}: left out {_titled(line)}, as a total" for line in margins)
+        return [line for line in lines if line not in margins]
+
+    if keys.totals is not False:
+        certain = names_margin if keys.totals else names_total
+        rows, columns = (leave_out(_named(certain, lines), lines) for lines in (rows, columns))
+    means = _numbers(sheet, grid, rows, columns, keys.decimal, span, notes)
+    if keys.totals is None:
+        kept_rows = leave_out(_margins(sheet, means, rows, columns), rows)
+        kept_columns = leave_out(_margins(sheet, means.T, columns, rows), columns)
+        means = means[np.ix_(_among(rows, kept_rows), _among(columns, kept_columns))]
+        rows, columns = kept_rows, kept_columns
+    if np.isnan(means).all():
+        raise InputError(f"{sheet.name}: holds nothing but totals; see environment.totals")
+    if empty := int(np.isnan(means).sum()):
+        notes.append(f"{sheet.name}: {counted(empty, 'empty cell')} will never be offered")
 
     def locate(at: tuple[int, ...]) -> str:
-        if not at:
-            return sheet.name
-        column = shown(heads[at[1]]) if header else first_column + at[1]
-        return f"{row_places[header + at[0]]}, column {column}"
+        return f"{sheet.name} {rows[at[0]].name}, {columns[at[1]].name}" if at else sheet.name
 
-    texts = np.array([cells[row_labels:][: len(heads)] for cells in body], object)
-    offered, means = texts != "", np.full(texts.shape, np.nan)
+    return Means(means, (_labels(rows), _labels(columns)), locate, tuple(notes))
+
+
+def _laid_out(
+    sheet: Sheet, keys: TableKeys, notes: list[str]
+) -> tuple[Grid, list[_Line], list[_Line]]:
+    """Return the table's cells, and those of its rows and columns that hold means."""
+    filled = _filled_rows(sheet)
+    pivot = _pivot_with_levels(filled) if keys.header is not False else None
+    rows = pivot or _below_titles(sheet, filled)
+    headed = bool(pivot) or not _has_number(rows[0])
+    had_total, fields = False, _fields(rows)
+    while len(rows) > 1 + headed:
+        number, cells = rows[-1]
+        total = keys.totals is not False and names_total(cells[0])
+        if not (total or number in fields or (extent(cells) == 1 and not is_number(cells[0]))):
+            break
+        had_total |= total and extent(cells) > 1
+        rows.pop()
+        notes.append(f"{sheet.name}: left out row {number}, {shown(cells[0])}, below the table")
+    numbers, (grid, indent) = [number for number, _ in rows], _squared(sheet, rows)
+    header, given = keys.header, keys.row_labels
+    if header is None:
+        place = f"{sheet.name} row {numbers[0]}"
+        header = headed or isinstance(given, str) or first_row_is_header(place, grid)
+    if len(grid) == header:
+        raise InputError(f"{sheet.name}: has no rows below its header")
+    if given is None and (pivot or (had_total and grid[0][0])):
+        given = True
+    side = label_column(sheet.name, grid, header, given)
+    if not header and (side is not None or numbers[0] > filled[0][0]):
+        notes.append(f"{sheet.name}: found no header; the means begin at row {numbers[0]}")
+    no_means = {side}
+    if side and names_index(grid[0][0]):
+        no_means.add(0)
+        notes.append(f"{sheet.name}: left out the row numbers in column {indent + 1}")
+    row_lines = [
+        _Line(at, None if side is None else as_label(grid[at][side]), f"row {numbers[at]}")
+        for at in range(header, len(grid))
+    ]
+    column_lines = [
+        _Line(at, as_label(text), f"column {shown(as_label(text))}")
+        if header
+        else _Line(at, None, f"column {indent + at + 1}")
+        for at, text in enumerate(grid[0])
+        if at not in no_means
+    ]
+    _require_distinct(row_lines, lambda line: f"{sheet.name} {line.name}")
+    top = f"{sheet.name} row {numbers[0]}"
+    _require_distinct(column_lines, lambda line: f"{top}, column {indent + line.index + 1}")
+    return grid, row_lines, column_lines
+
+
+def _numbers(
+    sheet: Sheet,
+    grid: Grid,
+    rows: list[_Line],
+    columns: list[_Line],
+    decimal: str | None,
+    span: tuple[float, float] | None,
+    notes: list[str],
+) -> Floats:
+    """Return `[row, column]` means, with NaN where a cell is empty."""
+    cells = np.array(grid, object)[[row.index for row in rows]][:, [c.index for c in columns]]
+    offered, means = cells != "", np.full(cells.shape, np.nan)
     if not offered.any():
         raise InputError(f"{sheet.name}: holds labels, but no numbers")
-    means[offered] = read_numbers(
-        texts[offered].tolist(), lambda i: locate(tuple(np.argwhere(offered)[i])), sheet, decimal
-    )
-    if empty := int((~offered).sum()):
-        notes.append(f"{sheet.name}: {counted(empty, 'empty cell')} will never be offered")
-    column_places = [f"{row_places[0]}, column {first_column + i}" for i in range(len(heads))]
-    labels = (
-        _distinct([cells[0] for cells in body], row_places[header:]) if row_labels else None,
-        _distinct(heads, column_places) if header else None,
-    )
-    return Means(means, labels, locate, tuple(notes))
+
+    def locate(index: int) -> str:
+        row, column = np.argwhere(offered)[index]
+        return f"{sheet.name} {rows[row].name}, {columns[column].name}"
+
+    remedy = _remedy(cells, rows, columns)
+    texts = cells[offered].tolist()
+    means[offered] = numbers = read_numbers(texts, locate, sheet, decimal, remedy)
+    notes += check_percentages(texts, numbers, locate, sheet, span)
+    return means
+
+
+def _remedy(cells: NDArray[np.object_], rows: list[_Line], columns: list[_Line]) -> str:
+    """What to do about text among the means."""
+    if columns[0].label is None and not all(map(is_number, filter(None, cells[0]))):
+        return "; if the row holds labels, set environment.header to true"
+    if rows[0].label is None and not all(map(is_number, filter(None, cells[:, 0]))):
+        return "; if the column holds labels, set environment.row_labels to true"
+    for column, texts in zip(columns, cells.T, strict=True):
+        if column.label and any(texts) and not any(map(is_number, texts)):
+            return (
+                f"; delete the {column.name}, or name it in environment.row_labels "
+                "if it holds the rows' labels"
+            )
+    return "; write one, or empty the cell if the pair is never offered"
+
+
+def _margins(sheet: Sheet, means: Floats, lines: list[_Line], across: list[_Line]) -> list[_Line]:
+    """Those of the lines whose label and numbers are a margin's. `means` is `[line, across]`."""
+    suspects, crossing = _named(names_margin, lines), _named(names_margin, across)
+    inner = means[:, ~np.array(_among(across, crossing))]
+    others = inner[~np.array(_among(lines, suspects))].T
+    found = []
+    for line in suspects:
+        entries = [
+            (value, parts[~np.isnan(parts)])
+            for value, parts in zip(inner[lines.index(line)], others, strict=True)
+            if not np.isnan(value)
+        ]
+        crossed = any(other.label == line.label for other in crossing)
+        if is_margin(line.label or "", f"{sheet.name} {line.name}", entries, crossed=crossed):
+            found.append(line)
+    return found
+
+
+def _named(test: Callable[[str], bool], lines: list[_Line]) -> list[_Line]:
+    return [line for line in lines if line.label and test(line.label)]
+
+
+def _among(lines: list[_Line], chosen: list[_Line]) -> list[bool]:
+    return list(map(set(chosen).__contains__, lines))
+
+
+def _titled(line: _Line) -> str:
+    return f"{line.name}, {shown(line.label)}" if line.name.startswith("row") else line.name
+
+
+def _labels(lines: list[_Line]) -> tuple[str, ...] | None:
+    return tuple(line.label for line in lines if line.label) or None
+
+
+def _require_distinct(lines: list[_Line], place: Callable[[_Line], str]) -> None:
+    seen = {""}
+    for line in lines:
+        if line.label in seen:
+            cause = f"the label {shown(line.label)} is used twice" if line.label else "has no label"
+            raise InputError(f"{place(line)}: {cause}")
+        if line.label is not None:
+            seen.add(line.label)
 
 
 def _filled_rows(sheet: Sheet) -> list[Row]:
@@ -91,6 +236,31 @@ def _filled_rows(sheet: Sheet) -> list[Row]:
             rows.append((number, [cell.strip() for cell in cells]))
             limits.require(sheet.name, len(rows), "rows", limits.ACTIONS + HEADER_ROWS)
     return rows
+
+
+def _pivot_with_levels(rows: list[Row]) -> list[Row] | None:
+    """The header and the body, if pandas has given the values' and the index's names a row each."""
+    for at, (top, heads, index) in enumerate(zip(rows, rows[1:], rows[2:-1], strict=False)):
+        if _has_number(top):
+            break
+        one_name = not top[1][0] and len(set(filter(None, top[1]))) == 1
+        if one_name and heads[1][0] and extent(heads[1]) > 2 and extent(index[1]) == 1:
+            return [heads, *rows[at + 3 :]]
+    return None
+
+
+def _below_titles(sheet: Sheet, rows: list[Row]) -> list[Row]:
+    """The rows from the header on. One that lacks its corner, as R writes it, is given one."""
+    fields = _fields(rows)
+    rows = list(dropwhile(lambda row: row[0] in fields, rows))
+    start = _end_of_titles(sheet, rows)
+    if start and _has_number(rows[start]):
+        (number, above), side = rows[start - 1], [cells[0] for _, cells in rows[start:]]
+        width = max(extent(cells) for _, cells in rows[start:])
+        labelled = counts_from(1, side) or not any(map(is_number, side))
+        if labelled and all(above) and 2 <= len(above) == width - 1:
+            return [(number, ["", *above]), *rows[start:]]
+    return rows[start:]
 
 
 def _end_of_titles(sheet: Sheet, rows: list[Row]) -> int:
@@ -108,11 +278,14 @@ def _end_of_titles(sheet: Sheet, rows: list[Row]) -> int:
     return max(above, key=lambda i: (extents[i], sum(map(bool, rows[i][1][1:]))), default=start)
 
 
-def _is_footer(cells: list[str]) -> bool:
-    return cells[0].casefold() in TOTALS or (extent(cells) == 1 and not is_number(cells[0]))
+def _fields(rows: list[Row]) -> set[int]:
+    """The numbers of the rows that are like "Runs:, 200", beside a wider table."""
+    width = max((extent(cells) for _, cells in rows), default=0)
+    extents = {number: extent(cells) for number, cells in rows if cells[0].endswith(":")}
+    return set() if width in extents.values() else set(extents)
 
 
-def _squared(sheet: Sheet, rows: list[Row]) -> tuple[list[list[str]], int]:
+def _squared(sheet: Sheet, rows: list[Row]) -> tuple[Grid, int]:
     """Cut away the empty columns on both sides. Return the cells, and how many went on the left."""
     width = max(extent(cells) for _, cells in rows)
     limits.require(sheet.name, len(rows) * width, "cells", limits.CELLS)
@@ -120,62 +293,8 @@ def _squared(sheet: Sheet, rows: list[Row]) -> tuple[list[list[str]], int]:
     for number, cells in rows:
         if sheet.delimiter and not extent(cells) <= expected <= len(cells):
             raise ragged(sheet, number, len(cells), expected)
-    margin = min(next(compress(count(), cells)) for _, cells in rows)
-    return [(cells + [""] * (width - len(cells)))[margin:width] for _, cells in rows], margin
-
-
-def _first_row_is_header(place: str, grid: list[list[str]]) -> bool:
-    """Decide about a first row with numbers in it, which may be labels such as doses."""
-    (corner, *heads), *below = grid
-    side = [cells[0] for cells in below]
-    by_pandas = all(line == list(map(str, range(len(line)))) for line in (heads, side))
-    if below and not corner and (by_pandas or (all(side) and not any(map(is_number, side)))):
-        return True
-    line = grid[0] if is_number(corner) else heads
-    if _could_be_labels(line, below) or (not corner and _rises(heads) and _rises(side)):
-        raise InputError(
-            f"{place}: is ambiguous, as its numbers may be means or the columns' labels; "
-            "set environment.header to true or false"
-        )
-    return False
-
-
-def _first_column_is_labels(name: str, grid: list[list[str]], header: bool) -> bool:
-    corner, side = grid[0][0], [cells[0] for cells in grid[header:]]
-    if len(grid[0]) == 1:
-        return False
-    if (header and not corner) or (any(side) and not any(map(is_number, side))):
-        return True
-    if header and _could_be_labels(side, grid[1:]):
-        raise InputError(
-            f"{name} column {shown(corner)}: is ambiguous, as its numbers may be means or the "
-            "rows' labels; set environment.row_labels to true or false"
-        )
-    return False
-
-
-def _could_be_labels(line: list[str], body: list[list[str]]) -> bool:
-    """Whether a line counts upwards in whole numbers, as labels do, in a table of fractions."""
-    rest = (cell for cells in body for cell in cells[1:] if cell)
-    return all(map(_IS_WHOLE, line)) and _rises(line) and not all(map(_IS_WHOLE, rest))
-
-
-def _rises(line: list[str]) -> bool:
-    try:
-        values = [float(text.replace(",", ".")) for text in line]
-    except ValueError:
-        return False
-    return len(values) > 1 and all(low < high for low, high in pairwise(values))
-
-
-def _distinct(texts: list[str], places: list[str]) -> tuple[str, ...]:
-    labels: dict[str, None] = {}
-    for label, place in zip(map(as_label, texts), places, strict=True):
-        if not label or label in labels:
-            cause = f"the label {shown(label)} is used twice" if label else "has no label"
-            raise InputError(f"{place}: {cause}")
-        labels[label] = None
-    return tuple(labels)
+    indent = min(next(compress(count(), cells)) for _, cells in rows)
+    return [(cells + [""] * (width - len(cells)))[indent:width] for _, cells in rows], indent
 
 
 def _has_number(row: Row) -> bool:

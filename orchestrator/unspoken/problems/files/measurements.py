@@ -3,13 +3,26 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import count, islice
-from operator import itemgetter
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import compress, count, islice
+from operator import itemgetter, not_
+
+import numpy as np
 
 from unspoken.checking import shown, suggestion
-from unspoken.problems.files.cells import as_label, column_key, read_numbers
-from unspoken.problems.files.sheets import HEADER_ROWS, Row, Sheet, extent, ragged, sheet_with_data
+from unspoken.problems.files.cells import as_label, check_percentages, column_key, read_numbers
+from unspoken.problems.files.margins import is_margin, names_margin, names_total, subtotalled
+from unspoken.problems.files.sheets import (
+    HEADER_ROWS,
+    Row,
+    Sheet,
+    SheetKeys,
+    extent,
+    ragged,
+    settle_hidden,
+    sheet_with_data,
+)
 from unspoken.text import counted
 from unspoken_protocol.arrays import Floats
 from unspoken_protocol.errors import InputError
@@ -35,10 +48,13 @@ class Measurements:
     notes: list[str]
 
 
-def read_samples(sheets: list[Sheet], names: list[str], decimal: str | None) -> Measurements:
-    """Read the columns named, of which the last holds the rewards."""
+def read_samples(
+    sheets: list[Sheet], names: list[str], given: SheetKeys, span: tuple[float, float] | None
+) -> Measurements:
+    """Read the columns named, of which the last holds the rewards, within `span` if it is given."""
     keys = set(map(column_key, names))
     sheet = sheet_with_data(sheets, lambda one: keys <= set(map(column_key, _header(one, keys)[1])))
+    sheet = settle_hidden(sheet, given.hidden, columns=False)
     top, header = _header(sheet, keys)
     *actions, reward = columns = [_column(sheet, top, header, name, keys) for name in names]
     titles = [as_label(header[column]) for column in columns]
@@ -66,15 +82,86 @@ def read_samples(sheets: list[Sheet], names: list[str], decimal: str | None) -> 
             f"{sheet.name}: left out {counted(len(left_out), 'row')} with no reward in {column}, "
             f"the first at row {left_out[0]}"
         )
-    rewards = read_numbers(
-        texts,
-        lambda i: f"{sheet.name} row {rows[i]}, {column}",
-        sheet,
-        decimal,
-        remedy="; write one, or empty the cell to leave its row out",
-    )
+
+    def locate(sample: int) -> str:
+        return f"{sheet.name} row {rows[sample]}, {column}"
+
+    remedy = "; write one, or empty the cell to leave its row out"
+    rewards = read_numbers(texts, locate, sheet, given.decimal, remedy)
+    notes += check_percentages(texts, rewards, locate, sheet, span)
     combinations = [list(map(as_label, spellings)) for spellings in code_of]
-    return Measurements(sheet.name, titles, rows, combinations, codes, rewards, notes)
+    data = Measurements(sheet.name, titles, rows, combinations, codes, rewards, notes)
+    return data if given.totals is False else _without(data, _margins(data, bool(given.totals)))
+
+
+def _margins(data: Measurements, declared: bool) -> set[int]:
+    """The combinations that sum up others. If totals are `declared`, their labels are enough."""
+    words = set(filter(names_margin, {label for labels in data.combinations for label in labels}))
+    suspects = {
+        code: labels
+        for code, labels in enumerate(data.combinations)
+        if words.intersection(labels) or (declared and not any(labels))
+    }
+    if declared or not suspects:
+        return set(suspects)
+    codes = np.asarray(data.combination)
+    order = np.argsort(codes, kind="stable")
+    samples = np.split(order, np.cumsum(np.bincount(codes))[:-1])
+
+    @cache
+    def grouped(fixed: tuple[bool, ...]) -> dict[tuple[str, ...], list[int]]:
+        """The samples by their fixed columns' labels, but for margins in any other column."""
+        groups = defaultdict(list)
+        for labels, own in zip(data.combinations, samples, strict=True):
+            if "" not in labels and words.isdisjoint(compress(labels, map(not_, fixed))):
+                groups[tuple(compress(labels, fixed))].extend(own.tolist())
+        return groups
+
+    def summed_up(labels: list[str], word: str) -> list[int]:
+        """The samples that match, if `word` and an empty cell stand for any action."""
+        wanted = [subtotalled(word) if label == word else label for label in labels]
+        return grouped(tuple(map(bool, wanted))).get(tuple(filter(None, wanted)), [])
+
+    found: set[int] = set()
+    for column in range(len(data.columns) - 1):
+        for word in sorted(words):
+            own = [code for code, labels in suspects.items() if labels[column] == word]
+            # A margin has one row for each combination, so what was measured again is an action.
+            if not own or any(len(samples[code]) > 1 for code in own):
+                continue
+            entries = [
+                (data.reward[samples[code][0]], data.reward[summed_up(suspects[code], word)])
+                for code in own
+            ]
+            if any("" in suspects[code] for code in own) and len(entries[0][1]) < 2:
+                continue  # It sums up nothing, so it is refused for the action that it lacks.
+            crossed = any(suspects[code].count(word) > 1 for code in own)
+            place = f"{data.sheet} row {data.rows[samples[own[0]][0]]}"
+            if (crossed and names_total(word)) or is_margin(word, place, entries, crossed=crossed):
+                found.update(own)
+    return found
+
+
+def _without(data: Measurements, margins: set[int]) -> Measurements:
+    if not margins:
+        return data
+    kept = np.array([code not in margins for code in range(len(data.combinations))])
+    rows, codes = np.asarray(data.rows), np.asarray(data.combination)
+    stays = kept[codes]
+    if not stays.any():
+        raise InputError(f"{data.sheet}: holds nothing but totals; see environment.totals")
+    note = (
+        f"{data.sheet}: left out {counted(int((~stays).sum()), 'row')} of totals, "
+        f"the first at row {rows[~stays][0]}"
+    )
+    return replace(
+        data,
+        rows=rows[stays].tolist(),
+        combinations=list(compress(data.combinations, kept)),
+        combination=(np.cumsum(kept) - 1)[codes[stays]].tolist(),
+        reward=data.reward[stays],
+        notes=[*data.notes, note],
+    )
 
 
 def _header(sheet: Sheet, keys: set[str]) -> Row:

@@ -4,9 +4,9 @@ import csv
 import io
 import math
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -14,6 +14,7 @@ from typing import Any, Literal, TypeAlias
 from unspoken.checking import Section, shown, suggestion
 from unspoken.problems import limits
 from unspoken.problems.files.access import open_zip, reading, require_file
+from unspoken.problems.files.workbook import Hidden, cell_texts, hidden_lines
 from unspoken.text import counted
 from unspoken_protocol.errors import InputError
 
@@ -21,6 +22,7 @@ Row: TypeAlias = tuple[int, list[str]]
 """A row's number, counted from one as a spreadsheet shows it, and its cells."""
 
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+"""Those in which spreadsheet programs save text, and the only ones that the library considers."""
 DELIMITERS = [",", ";", "\t"]
 SNIFFED_LINES = 200
 SNIFFED_CHARACTERS = 100_000
@@ -37,6 +39,8 @@ class SheetKeys(Section):
     encoding: str | None = None
     delimiter: Literal[",", ";", "\t", "|", " "] | None = None
     decimal: Literal[".", ","] | None = None
+    hidden: Literal["read", "skip"] | None = None
+    totals: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ class Sheet:
     delimiter: str | None = None
     """None in a workbook, where a row ends at its last filled cell."""
     notes: tuple[str, ...] = ()
+    hidden: Callable[[], Hidden] = Hidden
 
 
 @contextmanager
@@ -56,8 +61,9 @@ def open_sheets(path: Path, keys: SheetKeys) -> Iterator[list[Sheet]]:
     if path.suffix.lower() in OTHER_FORMATS:
         raise InputError(f"{path.name}: cannot read this format here; save it as CSV or .xlsx")
     if path.suffix.lower() not in WORKBOOKS:
-        if keys.sheet is not None:
-            raise InputError(f"environment.sheet: {path.name} is not an .xlsx workbook")
+        for key in ("sheet", "hidden"):
+            if getattr(keys, key) is not None:
+                raise InputError(f"environment.{key}: {path.name} is not an .xlsx workbook")
         yield [_text_sheet(path, keys)]
         return
 
@@ -76,7 +82,11 @@ def open_sheets(path: Path, keys: SheetKeys) -> Iterator[list[Sheet]]:
             hint = suggestion(keys.sheet or "", [page.title for page in pages])
             raise InputError(f"environment.sheet: {path.name} has no such sheet{hint}")
         yield [
-            Sheet(f"{path.name} sheet {shown(page.title)}", partial(_page_rows, path, page))
+            Sheet(
+                f"{path.name} sheet {shown(page.title)}",
+                partial(_page_rows, path, page),
+                hidden=partial(_page_hidden, path, page),
+            )
             for page in chosen
         ]
 
@@ -94,6 +104,27 @@ def sheet_with_data(sheets: list[Sheet], holds_data: Callable[[Sheet], bool]) ->
             f"{found[0].name} and {found[1].name} both hold data; name one in environment.sheet"
         )
     return (found or sheets)[0]
+
+
+def settle_hidden(sheet: Sheet, choice: str | None, *, columns: bool) -> Sheet:
+    """Keep or skip hidden rows, and `columns` too, as chosen. With no choice, refuse any data."""
+    hidden = Hidden() if choice == "read" else sheet.hidden()
+    if not columns:
+        hidden = Hidden(hidden.rows)
+
+    def visible() -> Iterator[Row]:
+        for number, cells in sheet.rows():
+            seen = [cell for at, cell in enumerate(cells, 1) if at not in hidden.columns]
+            seen = [] if number in hidden.rows else seen
+            if choice is None and sum(map(bool, seen)) < sum(map(bool, cells)):
+                what = "is hidden or filtered out" if number in hidden.rows else "has a hidden cell"
+                raise InputError(
+                    f'{sheet.name} row {number}: {what}; set environment.hidden to "read" to use '
+                    'all the data, or to "skip" to use only what is visible'
+                )
+            yield number, seen
+
+    return replace(sheet, rows=visible) if any(hidden) else sheet
 
 
 def ragged(sheet: Sheet, number: int, cells: int, width: int) -> InputError:
@@ -122,7 +153,13 @@ def _decode(path: Path, encoding: str | None) -> tuple[str, tuple[str, ...]]:
     # The library scores text as prose, and so takes some short UTF-8 tables for a code page. With
     # one byte to score, it goes by the byte-order mark and by which encoding can decode the file.
     match = charset_normalizer.from_path(
-        path, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=ENCODINGS
+        path,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        cp_isolation=ENCODINGS,
+        preemptive_behaviour=False,  # It would believe any "encoding: ..." in a cell.
+        enable_fallback=False,
     ).best()
     if match is None or "\0" in str(match):
         raise InputError(
@@ -163,12 +200,12 @@ def _text_rows(path: Path, encoded: bytes, delimiter: str) -> Iterator[Row]:
 
 def _page_rows(path: Path, page: Any) -> Iterator[Row]:
     with reading(path, "an .xlsx workbook"):
-        page.reset_dimensions()  # Some programs write wrong ones, which would cut the sheet short.
-        yield from _numbered(path, map(_as_text, page.iter_rows(values_only=True)))
+        yield from _numbered(path, cell_texts(page))
 
 
-def _as_text(values: Sequence[object]) -> list[str]:
-    return ["" if value is None else str(value) for value in values]
+def _page_hidden(path: Path, page: Any) -> Hidden:
+    with reading(path, "an .xlsx workbook"):
+        return hidden_lines(page)
 
 
 def _numbered(path: Path, rows: Iterable[list[str]]) -> Iterator[Row]:
