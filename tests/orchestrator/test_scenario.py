@@ -89,8 +89,8 @@ def test_a_scenario_that_is_not_utf_8_is_refused_with_its_line(encoding, line):
 
 
 def test_a_scenario_that_mentions_an_encoding_is_still_utf_8():
-    Path("s.toml").write_bytes('# encoding: cp1252\nname = "Größe"'.encode())
-    assert open_source("s.toml").table == {"name": "Größe"}
+    Path("s.toml").write_bytes('# encoding: cp1252\nname = "café"'.encode())
+    assert open_source("s.toml").table == {"name": "café"}
 
 
 def test_an_unknown_name_suggests_a_built_in():

@@ -169,7 +169,7 @@ def test_samples_may_have_an_action_called_all(build, refusal, save, means):
 @pytest.mark.parametrize("remark", ["encoding: cp1252", "charset=windows-1252", "coding: utf-16"])
 @pytest.mark.parametrize("label", ["Größe", "é", "5 µm"])
 def test_utf_8_that_mentions_an_encoding_is_still_utf_8(build, save, remark, label):
-    problem = build("table", file=save(f"# {remark}\n,{label},y\np,0.1,0.2\n"))
+    problem = build("table", file=save(f"{remark}\n,{label},y\np,0.1,0.2\n"))
     assert (labels(problem)[1], problem.notes) == ((label, "y"), ())
 
 
