@@ -6,9 +6,6 @@ import numpy as np
 
 from unspoken_protocol.arrays import Floats
 
-_Z = 1.959964
-_FEW = {1: 12.7062, 2: 4.3027, 3: 3.1824}
-
 
 def half_width(variance: Floats, replicas: int) -> Floats:
     """From the mean squared deviation over replicas. NaN with one replica."""
@@ -34,12 +31,7 @@ def difference(first: Floats, second: Floats, paired: bool) -> tuple[float, floa
 
 
 def _t_quantile(freedom: int) -> float:
-    """The 97.5% point, by the Cornish-Fisher expansion, which is within 0.1% from 4 up."""
-    terms = (
-        _Z,
-        (_Z**3 + _Z) / 4,
-        (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,
-        (3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384,
-        (79 * _Z**9 + 776 * _Z**7 + 1482 * _Z**5 - 1920 * _Z**3 - 945 * _Z) / 92160,
-    )
-    return _FEW.get(freedom) or math.fsum(term / freedom**k for k, term in enumerate(terms))
+    """The 97.5% point."""
+    from scipy.special import stdtrit  # It takes a tenth of a second, which many calls never need.
+
+    return float(stdtrit(freedom, 0.975))

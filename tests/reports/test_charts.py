@@ -12,7 +12,7 @@ from unspoken.report.chart import Axis, Chart, Line, Style
 from unspoken.report.curves import run_curves
 from unspoken.report.heat_maps import table_maps, timelines
 from unspoken.report.scales import scales_of
-from unspoken.statistics import difference
+from unspoken.statistics import difference, interval
 from unspoken.text import breadth, clipped, number, percent
 
 MEANS = [[0.1, 0.2, 0.3], [0.9, 0.5, 0.4]]
@@ -111,6 +111,14 @@ def test_a_paired_difference_has_the_paired_t_interval_and_an_unpaired_one_cover
     low, high = stats.ttest_ind(first, second[:8], equal_var=False).confidence_interval()
     assert mean == pytest.approx((low + high) / 2)
     assert 1 <= half / ((high - low) / 2) < 1.15
+
+
+@pytest.mark.parametrize(
+    ("replicas", "quantile"), [(2, 12.70620474), (5, 2.776445105), (31, 2.042272456)]
+)
+def test_an_interval_has_students_quantile_to_nine_digits(replicas, quantile):
+    values = np.arange(float(replicas))
+    assert interval(values)[1] / stats.sem(values) == pytest.approx(quantile, rel=1e-9)
 
 
 MAGNITUDES = st.floats(1e-100, 1e112)
