@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from unspoken.text import escaped
 from unspoken_environment.outcome import Facts, Outcome
 from unspoken_protocol.arrays import Ints
 
@@ -89,7 +90,7 @@ class Policy:
         """The header and the first rows as text, and a word on the rest."""
         rows = Policy(self.decisions[:ROWS_SHOWN]).rows
         left = len(self.decisions) - len(rows)
-        table = [list(map(str, row)) for row in [self.header, *rows]]
+        table = [[escaped(str(cell)) for cell in row] for row in [self.header, *rows]]
         return table, f"and {left:,} more rows" if left else ""
 
 

@@ -3,16 +3,23 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from unspoken.result import Result
+from unspoken.text import escaped
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA = re.compile(r"'* *[=+\-@]")
+"""Apostrophes before it count, or the labels `=A1` and `'=A1` would be written alike."""
+_NUMBER = re.compile(r" *[+-]([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)? *")
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    """Write a table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Write a table that neither a terminal nor a spreadsheet will act on.
+
+    Control characters are spelt out, and text that would run as a formula gets an apostrophe.
+    """
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(_inert, header))
@@ -64,7 +71,7 @@ def policy_table(result: Result) -> str:
 
 
 def _inert(value: Any) -> Any:
-    if not isinstance(value, str) or not value.lstrip(" ").startswith(_FORMULA_STARTS):
+    if not isinstance(value, str):
         return value
-    is_negative_number = value[0] == "-" and value[1:].replace(".", "", 1).isdecimal()
-    return value if is_negative_number else f"'{value}"
+    text = escaped(value)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

@@ -9,10 +9,20 @@ from typing import Any
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Controls, which XML forbids and a terminal obeys; overrides of direction; non-characters.
 _UNFIT = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_TO_ESCAPE = re.compile(rf"{_UNFIT.pattern}|<(?=U\+[0-9A-F]{{4}}>)")
 
 
 def plain(text: str) -> str:
+    """For prose and titles: with a space for each control character."""
     return _UNFIT.sub(" ", text)
+
+
+def escaped(label: str) -> str:
+    """For data: with each control character spelt out, as in `<U+001B>`.
+
+    Different labels stay different, since a `<` that would pass for such a code is spelt out too.
+    """
+    return _TO_ESCAPE.sub(lambda found: f"<U+{ord(found[0]):04X}>", label)
 
 
 def breadth(text: str) -> float:
