@@ -38,6 +38,8 @@ def close_account(
         if optimal:
             ended = [flags[0, 0, joint] for flags, joint in zip(optimal, final, strict=True)]
             known["ended_on_best"] = np.all(ended, axis=0)
+            outcomes = np.concatenate([np.diff(model.first) for model in problem.models])
+            known["optimal_outcomes"] = outcomes[known["optimal"][0, 0]]
         late = [counts.sum(axis=0) for counts in late]
     facts = Facts(
         levels=problem.levels,

@@ -1,10 +1,13 @@
 """All that the environment knows of how a run went. It stands without the problem's files."""
 
+import math
 from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from unspoken_environment.problem import Level
 from unspoken_protocol.arrays import Flags, Floats, Ints, Streams
@@ -75,6 +78,11 @@ class Outcome:
     """`[stage, state, level]`: an optimal action for each level."""
     optimal: Flags | None = None
     """`[stage, state, choice]`: whether it costs no regret."""
+    optimal_outcomes: Ints | None = None
+    """`[optimal choice]`, in a bandit: how many outcomes the model lists for each, in order.
+
+    Those of a problem of measurements are its rows. Results of unspoken 0.1.0 lack this array.
+    """
     final_actions: Ints | None = None
     """`[replica, level]`, in a bandit: the joint action played most in the last tenth."""
     ended_on_best: Flags | None = None
@@ -92,3 +100,11 @@ class Outcome:
             return cls(facts=msgspec.json.decode(arrays.pop("facts").item(), type=Facts), **arrays)
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path} does not hold a run's results ({error})") from error
+
+
+def by_branch(facts: Facts, choices: NDArray[Any]) -> list[NDArray[Any]]:
+    """Split `[..., choice]` into `[..., leader's action, joint action below]` for each branch."""
+    sizes = [len(level.labels) for level in facts.levels]
+    ends = np.cumsum([math.prod(sizes[level] for level in branch) for branch in facts.branches])
+    shape = (*choices.shape[:-1], sizes[0], -1)
+    return [part.reshape(shape) for part in np.split(choices, ends[:-1], axis=-1)]

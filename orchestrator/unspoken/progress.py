@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from unspoken.description import Description
 from unspoken.scenario import Table
+from unspoken.team_label import team_changes, team_label
 from unspoken.text import clipped, plain
 
 if TYPE_CHECKING:
@@ -64,7 +65,8 @@ class Progress(Bar):
     """The bar of one run. It opens with the run's seed and notes."""
 
     def __init__(self, scenario: Table, description: Description, shown: bool) -> None:
-        title = f"{scenario['team']} on {description.name}"
+        team = team_label(scenario["team"], team_changes(scenario, description.learners))
+        title = f"{team} on {description.name}"
         super().__init__(title, scenario["episodes"], "episodes", shown)
         if shown:
             self.say(f"{self._title}, seed {scenario['seed']}: {_STARTING}")

@@ -12,8 +12,9 @@ from unspoken.description import FORMAT, Description
 from unspoken.policy import Policy, learnt_policy
 from unspoken.scenario import Table
 from unspoken.statistics import half_width
-from unspoken.text import counted
-from unspoken_environment.outcome import LATENCY_BINS, Outcome
+from unspoken.team_label import team_changes, team_label
+from unspoken.text import counted, plain
+from unspoken_environment.outcome import LATENCY_BINS, Outcome, by_branch
 from unspoken_protocol.arrays import Floats, Ints
 
 if TYPE_CHECKING:
@@ -44,6 +45,16 @@ class Result:
     @property
     def team(self) -> str:
         return str(self.scenario["team"])
+
+    @property
+    def team_changes(self) -> dict[str, Any]:
+        """By dotted key: the learners that were not the team's own, and learners' settings."""
+        return team_changes(self.scenario, self.description.learners)
+
+    @property
+    def played_by(self) -> str:
+        """The team's name and its changes, as in `default with follower = mine.py:Mine`."""
+        return team_label(self.team, self.team_changes)
 
     @property
     def replicas(self) -> int:
@@ -115,12 +126,35 @@ class Result:
 
     @property
     def best_action(self) -> tuple[str, ...] | None:
-        """The labels of the best joint action; in an MDP, at the commonest first state."""
+        """The labels of a best joint action; in an MDP, at the commonest first state."""
         outcome = self.outcome
         if outcome.best is None:
             return None
-        best = outcome.best[0, outcome.late_plays[0].sum(axis=1).argmax()]
+        best = outcome.best[0, self._first_state]
         return tuple(level.labels[a] for level, a in zip(outcome.facts.levels, best, strict=True))
+
+    @property
+    def best_action_count(self) -> int | None:
+        """How many joint actions tie for best, `best_action` among them."""
+        outcome, facts = self.outcome, self.outcome.facts
+        if outcome.optimal is None:
+            return None
+        tables = by_branch(facts, outcome.optimal[0, self._first_state])
+        # In a star, any best replies go together. Python's integers hold the product.
+        replies = zip(*(table.sum(axis=1).tolist() for table in tables), strict=True)
+        return sum(map(math.prod, replies))
+
+    @property
+    def best_action_rows(self) -> Ints | None:
+        """`[best joint action]`, for measurements: the rows of each, `best_action`'s first."""
+        outcome = self.outcome
+        rows, best, optimal = outcome.optimal_outcomes, outcome.best, outcome.optimal
+        measured = self.scenario["environment"].get("kind") == "samples"
+        if not measured or rows is None or best is None or optimal is None:
+            return None
+        sizes = [len(level.labels) for level in outcome.facts.levels]
+        choice = np.ravel_multi_index(tuple(best[0, 0]), sizes)
+        return np.roll(rows, -np.count_nonzero(optimal[0, 0, :choice]))
 
     @property
     def share_on_best(self) -> float | None:
@@ -165,12 +199,13 @@ class Result:
 
     def summary(self) -> dict[str, Any]:
         """What `--json` prints."""
-        facts = self.outcome.facts
+        facts, rows = self.outcome.facts, self.best_action_rows
         summary = {
             "format": FORMAT,
             "partial": self.partial,
             "scenario": self.description.name,
             "team": self.team,
+            "played_by": self.played_by,
             "learners": self.description.learners,
             "breaks_silence": self.description.breaks_silence,
             "depends_on": list(self.description.depends_on),
@@ -179,6 +214,8 @@ class Result:
             "replicas": self.replicas,
             "optimal_value": self.optimal_value,
             "best_action": self.best_action and list(self.best_action),
+            "best_action_count": self.best_action_count,
+            "best_action_rows": None if rows is None else int(rows[0]),
             "share_on_best": self.share_on_best,
             "regret": None if self.regret is None else self.regret.tolist(),
             "regret_parts": {seat: part.tolist() for seat, part in self.regret_parts.items()},
@@ -214,10 +251,15 @@ class Result:
 
     def __repr__(self) -> str:
         name, totals = self.headline
-        return (
-            f"<Result of {self.team} on {self.description.name}: {self.replicas} replicas, "
+        return plain(
+            f"<Result of {self.played_by} on {self.description.name}: {self.replicas} replicas, "
             f"{self.episodes} episodes, mean {name} {totals.mean():.6g}>"
         )
+
+    @property
+    def _first_state(self) -> int:
+        """The commonest."""
+        return int(self.outcome.late_plays[0].sum(axis=1).argmax())
 
     def _total(self, series: str) -> Floats | None:
         names = self.outcome.facts.series

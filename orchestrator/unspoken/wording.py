@@ -1,12 +1,13 @@
 """What is said of a run, alike on the terminal and on its page."""
 
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from typing import TypeAlias
 
 from unspoken.result import Result
 from unspoken.statistics import interval
-from unspoken.text import clipped, counted, dotted, number, percent, setting, span
-from unspoken_protocol.arrays import Floats
+from unspoken.text import clipped, counted, dotted, escaped, number, percent, setting, span
+from unspoken_protocol.arrays import Floats, Ints
 
 Rows: TypeAlias = Iterator[tuple[str, str]]
 
@@ -16,7 +17,7 @@ _INJECTED = ("network", "feedback", "crash", "tick_ms")
 
 
 def title(result: Result) -> str:
-    return clipped(f"{result.team} on {result.description.name}", 120)
+    return f"{clipped(result.played_by, 160)} on {clipped(result.description.name, 100)}"
 
 
 def extent(result: Result) -> str:
@@ -58,8 +59,15 @@ def findings(result: Result) -> Rows:
         yield "follower's regret", f"{estimate(result.follower_regret)}, {own}"
     if result.best_action is not None and result.optimal_value is not None:
         pairs = zip(facts.levels, result.best_action, strict=True)
-        named = [f"{clipped(level.name, 100)} = {clipped(label, 200)}" for level, label in pairs]
-        yield "best" if bandit else "best start", _listed(named)
+        named = [
+            f"{clipped(escaped(level.name), 100)} = {clipped(escaped(label), 200)}"
+            for level, label in pairs
+        ]
+        count = result.best_action_count or 1
+        tie = f"{_large(count)} joint actions tie, such as " if count > 1 else ""
+        yield "best" if bandit else "best start", tie + _listed(named)
+        if (rows := result.best_action_rows) is not None:
+            yield "rests on", _measurements(rows)
         cost = ", a cost" if facts.minimise else ""
         yield "optimum", f"{number(result.optimal_value)} an episode{cost}"
     if result.share_on_best is not None and not result.partial:
@@ -86,6 +94,18 @@ def estimate(values: Floats) -> str:
     mean, half_width = interval(values)
     ends = span(mean, half_width)
     return f"{number(mean)} (95% interval {ends})" if ends else number(mean)
+
+
+def _large(count: int) -> str:
+    """A star's ties multiply, beyond what a float can hold."""
+    return f"{count:,}" if count < 10**12 else f"{Decimal(count):.3e}"
+
+
+def _measurements(rows: Ints) -> str:
+    named, least, most = f"{counted(int(rows[0]), 'row')} of measurements", rows.min(), rows.max()
+    if least < most:
+        return f"{named}; those that tie have {least:,} to {most:,} each"
+    return f"{named}, as does each that ties" if len(rows) > 1 else named
 
 
 def _split(parts: Mapping[str, Floats]) -> str:

@@ -92,5 +92,11 @@ def _finding(combination: "Combination") -> str:
     if (result := combination.result) is None:
         return "failed"
     name, totals = result.headline
-    baseline = ", not a silent team" if result.description.breaks_silence else ""
-    return f"{name} {estimate(totals)}{baseline}"
+    found = [f"{name} {estimate(totals)}"]
+    if result.follower_regret is not None:
+        found.append(f"follower's regret {estimate(result.follower_regret)}")
+    if result.description.breaks_silence:
+        found.append("not a silent team")
+    if result.team_changes.keys() - combination.settings.keys():  # The line's label has the rest.
+        found.append(f"played by {result.played_by}")
+    return ", ".join(found)

@@ -3,14 +3,12 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from unspoken.report.chart import Axis
 from unspoken.result import Curve, Result
-from unspoken_environment.outcome import Facts, Outcome
+from unspoken_environment.outcome import Facts, Outcome, by_branch
 from unspoken_protocol.arrays import Flags, Ints
 
 
@@ -47,13 +45,6 @@ class Side:
         kept = np.sort(np.argsort(-weights, kind="stable")[:most])
         title = self.title if self.size <= most else f"{self.title}: {most} of {self.size:,}"
         return kept, Axis(title, names=[self.name(index) for index in kept.tolist()])
-
-
-def by_branch(facts: Facts, choices: NDArray[Any]) -> list[NDArray[Any]]:
-    """Split `[..., choice]` into `[..., leader's action, joint action below]` for each branch."""
-    ends = np.cumsum([Side.of_levels(facts, branch).size for branch in facts.branches])
-    shape = (*choices.shape[:-1], len(facts.levels[0].labels), -1)
-    return [part.reshape(shape) for part in np.split(choices, ends[:-1], axis=-1)]
 
 
 def own_states(facts: Facts) -> list[int]:

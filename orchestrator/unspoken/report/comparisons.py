@@ -12,7 +12,7 @@ from unspoken.report.curves import MOST_BANDS, curves_chart
 from unspoken.report.entries import Entry, label_of, values_of
 from unspoken.report.legends import footnote, keys_to_style_by, starred, styled
 from unspoken.report.palette import DASHES, GREY, INK, STYLES
-from unspoken.report.ranking import Measure, Standing
+from unspoken.report.ranking import FOLLOWER_REGRET, Measure, Standing, ranked
 from unspoken.report.scales import scales_of
 from unspoken.statistics import interval
 from unspoken.tables import with_ends
@@ -25,12 +25,12 @@ _ROW = 20
 
 def curve_charts(entries: Sequence[Entry], measure: Measure) -> Iterator[Chart]:
     word, y = measure.word, Axis(f"total {measure.word}", covers=(0,))
-    chart = _totals_chart(word, word.capitalize(), y, entries, measure)
+    chart = _totals_chart(measure.stem, word.capitalize(), y, entries, measure)
     yield chart
     if any((line.y > 0).any() for line in chart.lines):
         yield replace(
             chart,
-            name=f"{word}-log",
+            name=f"{measure.stem}-log",
             title=f"{chart.title}, on log axes",
             caption="A slope of 1 is steady growth, and 1/2 is growth as the square root.",
             x=replace(chart.x, log=True),
@@ -39,7 +39,7 @@ def curve_charts(entries: Sequence[Entry], measure: Measure) -> Iterator[Chart]:
     shares = {entry.marked_label: entry.leading_well for entry in entries if entry.leading_well}
     if len(entries) > len(STYLES):
         yield from _facets(entries, measure, replace(y, covers=(0, scales_of(chart)[1].end)))
-    elif len(shares) == len(entries):
+    elif len(shares) == len(entries) and measure != FOLLOWER_REGRET:
         leading = curves_chart(
             "best-action",
             "How often the leader chose its best action",
@@ -48,6 +48,18 @@ def curve_charts(entries: Sequence[Entry], measure: Measure) -> Iterator[Chart]:
             shares,
         )
         yield replace(leading, footnote=chart.footnote)
+
+
+def follower_charts(entries: Sequence[Entry]) -> Iterator[Chart]:
+    """The same charts again for the follower's own regret, of the runs of general-sum games."""
+    measure = FOLLOWER_REGRET
+    if entries := [entry for entry in entries if entry.episodes and measure.series in entry.totals]:
+        yield from curve_charts(entries, measure)
+        for chart in (
+            *key_charts(entries, measure),
+            spread_chart(ranked(entries, measure), measure),
+        ):
+            yield replace(chart, name=f"{measure.stem}-{chart.name}")
 
 
 def _totals_chart(
@@ -74,7 +86,7 @@ def _facets(entries: Sequence[Entry], measure: Measure, y: Axis) -> Iterator[Cha
         ]
         if len({label_of(entry.varied) for entry in rest}) == len(rest):
             rest = [replace(entry, label=label_of(entry.varied)) for entry in rest]
-        yield _totals_chart(f"{measure.word}-{index}", title, y, rest, measure)
+        yield _totals_chart(f"{measure.stem}-{index}", title, y, rest, measure)
 
 
 def key_charts(entries: Sequence[Entry], measure: Measure) -> Iterator[Chart]:
@@ -209,7 +221,7 @@ def _runs_axis(entries: Sequence[Entry]) -> Axis:
 
 
 def _total_axis(measure: Measure, values: Sequence[float]) -> Axis:
-    regret = measure.series == "regret"
+    regret = measure.series != "reward"
     return Axis(
         f"total {measure.word}", log=regret and _spans_decades(values), covers=(0,) * regret
     )

@@ -1,34 +1,27 @@
 """Finds the runs to compare, keeps what a comparison needs of each, and names them apart."""
 
-import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any, TypeAlias
-
-import msgspec
 
 from unspoken import wording
 from unspoken.folder import Folder
 from unspoken.report.choices import leading_well
+from unspoken.report.differences import Setup, setup_of, varied_columns
 from unspoken.result import Curve, Result
-from unspoken.scenario import FeedbackKeys, Network
 from unspoken.sources import at_home
 from unspoken.sweeps import Sweep
 from unspoken.sweeps.grid import Settings
 from unspoken.sweeps.listing import read_listing
-from unspoken.text import dotted, plain, setting
+from unspoken.team_label import team_label
+from unspoken.text import plain, setting
 from unspoken_protocol.arrays import Floats
 from unspoken_protocol.errors import InputError
 
 Given: TypeAlias = str | os.PathLike[str] | Result | Sweep
-
-UNSET = "unset"
-_DEFAULTS = {"first_replica": 0} | dict(
-    dotted({"feedback": FeedbackKeys().model_dump(), "network": Network().model_dump()})
-)
 
 
 @dataclass(frozen=True)
@@ -37,23 +30,35 @@ class Entry:
 
     label: str
     folder: Path | None
-    settings: Settings
-    """Its whole scenario, by dotted key."""
+    setup: Setup
+    team: str
+    """Its team, with those changes to it that `varied` does not show."""
+    team_changes: Settings
     varied: Settings
     """The settings that tell it from the others."""
-    problem: str
-    """A hash, equal for runs of the same planned length on the same problem."""
     repeatable: bool
     """Whether its folder's scenario is enough to make it again."""
     episodes: int
     cautions: dict[str, str]
     reward_word: str
     totals: dict[str, Floats]
-    """`[replica]`, for `reward` and, if it is known, `regret`."""
+    """`[replica]`, for `reward` and, where there are such, `regret` and `follower_regret`."""
     curves: dict[str, Curve]
     share_on_best: float | None
     leading_well: Curve | None
     """In a bandit with a model: how often the leader chose an optimal action."""
+
+    @property
+    def settings(self) -> Settings:
+        return self.setup.settings
+
+    @property
+    def problem(self) -> str:
+        return self.setup.problem
+
+    @property
+    def played_by(self) -> str:
+        return team_label(self.settings["team"], self.team_changes)
 
     @property
     def partial(self) -> bool:
@@ -114,16 +119,15 @@ def _runs_within(folder: Path, depth: int) -> list[Path]:
 
 
 def entry_of(result: Result) -> Entry:
-    series = [name for name in ("reward", "regret") if name in result.outcome.facts.series]
-    scenario = {key: value for key, value in result.scenario.items() if key != "sweep"}
+    compared = ("reward", "regret", "follower_regret")
+    series = [name for name in compared if name in result.outcome.facts.series]
     return Entry(
         label="",
         folder=result.folder,
-        settings={"scenario": result.description.name, "team": result.team}
-        | dict(dotted(scenario))
-        | {"replicas": result.replicas},
+        setup=setup_of(result),
+        team=result.played_by,
+        team_changes=result.team_changes,
         varied={},
-        problem=_problem_hash(result),
         repeatable=result.description.resumable,
         episodes=result.episodes,
         cautions=wording.cautions(result),
@@ -135,27 +139,24 @@ def entry_of(result: Result) -> Entry:
     )
 
 
-def _problem_hash(result: Result) -> str:
-    """A file counts by its content, wherever it lay."""
-    environment = dict(result.scenario["environment"])
-    if "file" in environment:
-        environment["file"] = result.description.inputs.get(
-            environment["file"], environment["file"]
-        )
-    content = msgspec.json.encode([environment, result.scenario["episodes"]], order="sorted")
-    return hashlib.sha256(content).hexdigest()
-
-
 def told_apart(entries: list[Entry]) -> list[Entry]:
     """Give each entry its varied settings and a label of its own, and put them in order."""
-    columns = _varied_columns(entries)
+    columns = varied_columns([entry.setup for entry in entries])
+    teams = [
+        team_label(
+            e.settings["team"], {k: v for k, v in e.team_changes.items() if k not in columns}
+        )
+        for e in entries
+    ]
+    if "team" in columns:
+        columns["team"] = teams
     varied = [{key: column[row] for key, column in columns.items()} for row in range(len(entries))]
-    labels = [label_of(own) or e.settings["team"] for own, e in zip(varied, entries, strict=True)]
+    labels = [label_of(own) or team for own, team in zip(varied, teams, strict=True)]
     labels = _distinct(labels, [entry.folder.name if entry.folder else "" for entry in entries])
     labels = _distinct(labels, [f"run {row}" for row in range(1, len(entries) + 1)])
     named = [
-        replace(entry, label=label, varied=own)
-        for entry, label, own in zip(entries, labels, varied, strict=True)
+        replace(entry, label=label, team=team, varied=own)
+        for entry, label, team, own in zip(entries, labels, teams, varied, strict=True)
     ]
     places = {key: {v: i for i, v in enumerate(values_of(key, varied))} for key in columns}
     return sorted(named, key=lambda entry: [places[k][v] for k, v in entry.varied.items()])
@@ -181,41 +182,4 @@ def _distinct(labels: list[str], extras: list[str]) -> list[str]:
     return [
         f"{label} ({plain(extra)})" if extra and counts[label] > 1 else label
         for label, extra in zip(labels, extras, strict=True)
-    ]
-
-
-def _varied_columns(entries: list[Entry]) -> dict[str, list[Any]]:
-    keys = dict.fromkeys(key for entry in entries for key in entry.settings)
-    columns = {
-        key: _comparable([entry.settings.get(key, _DEFAULTS.get(key)) for entry in entries])
-        for key in keys
-    }
-
-    def kinds(*chosen: str) -> int:
-        return len(set(zip(*(columns[key] for key in chosen), strict=True)))
-
-    varied = [key for key in keys if kinds(key) > 1]
-    if one_problem := len({entry.problem for entry in entries}) == 1:
-        varied = [key for key in varied if key != "environment.file"]
-    else:  # Two different problems differ in many keys, and their names say it all.
-        named = kinds("scenario")
-        varied = [k for k in varied if k in ("scenario", "team") or kinds("scenario", k) > named]
-    for weak in ("seed", "scenario"):  # These are given only if the other keys are not enough.
-        others = [key for key in varied if key != weak]
-        if kinds(*others) == len(entries) and (weak == "seed" or one_problem):
-            varied = others
-    return {key: columns[key] for key in varied}
-
-
-def _comparable(values: list[Any]) -> list[Any]:
-    """Keep numbers, and make the rest text. Paths lose the folders that they all share."""
-    paths = [value for value in values if isinstance(value, str) and PurePath(value).is_absolute()]
-    shared = os.path.commonpath([PurePath(path).parent for path in paths]) + os.sep if paths else ""
-    return [
-        value
-        if type(value) in (int, float)
-        else UNSET
-        if value is None
-        else setting(value).removeprefix(shared)
-        for value in values
     ]

@@ -13,7 +13,6 @@ from unspoken.report.choices import (
     best_choices,
     best_leads,
     best_replies,
-    by_branch,
     own_states,
     window_ends,
 )
@@ -21,6 +20,7 @@ from unspoken.report.palette import BLANK, BLUES, GREENS, STYLES, ramp
 from unspoken.result import Result
 from unspoken.text import clipped, number, percent
 from unspoken.wording import reward_word
+from unspoken_environment.outcome import by_branch
 from unspoken_protocol.arrays import Flags, Floats, Ints
 
 MOST_SHOWN = 24

@@ -32,8 +32,16 @@ class Measure:
             )
         return cls("reward", entries[0].reward_word)
 
+    @property
+    def stem(self) -> str:
+        """Of the names of its figures."""
+        return "follower-regret" if self.series == "follower_regret" else self.word
+
     def badness(self, totals: Floats) -> Floats:
         return -totals if self.word == "reward" else totals
+
+
+FOLLOWER_REGRET = Measure("follower_regret", "follower's regret")
 
 
 @dataclass(frozen=True)
@@ -57,6 +65,12 @@ class Standing:
     worst: int
     """The index of the worst replica."""
     gap: Gap | None
+
+    @property
+    def follower_regret(self) -> tuple[float, float] | None:
+        """In a general-sum game: its mean, and the half width of its interval."""
+        totals = self.entry.totals.get(FOLLOWER_REGRET.series)
+        return None if totals is None else interval(totals)
 
 
 def ranked(entries: Sequence[Entry], measure: Measure) -> list[Standing]:
@@ -82,17 +96,22 @@ def ranked(entries: Sequence[Entry], measure: Measure) -> list[Standing]:
 
 
 def ranking_numbers(standings: Sequence[Standing]) -> Columns:
+    general_sum = any(standing.follower_regret for standing in standings)
+
     def row(standing: Standing) -> dict[str, Any]:
         entry, gap = standing.entry, standing.gap
+        followers = with_ends("follower_regret", *standing.follower_regret or (np.nan, np.nan))
         return {
             "rank": standing.rank,
             "run": entry.label,
             **entry.varied,
+            "played_by": entry.played_by,
             **with_ends("mean", standing.mean, standing.half_width),
             "worst": standing.totals[standing.worst],
             "against_rank": gap and gap.to_rank,
             **with_ends("difference", *((gap.mean, gap.half_width) if gap else (np.nan, np.nan))),
             "paired": gap and gap.paired,
+            **(followers if general_sum else {}),
             "share_on_best": entry.share_on_best,
             "breaks_silence": entry.baseline,
             "partial": entry.partial,

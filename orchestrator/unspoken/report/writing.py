@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from unspoken.report.comparisons import curve_charts, key_charts, spread_chart
+from unspoken.report.comparisons import curve_charts, follower_charts, key_charts, spread_chart
 from unspoken.report.entries import Entry, Given, entry_of, find_runs, listed, told_apart
 from unspoken.report.pages import Section, command_line, render, run_sections, run_values
 from unspoken.report.ranking import Measure, Standing, ranked, ranking_numbers
@@ -16,6 +16,11 @@ from unspoken.teams import TEAMS
 from unspoken.text import clipped, counted, plain, setting
 from unspoken_protocol.errors import InputError
 from unspoken_protocol.files import write_text
+
+_FOLLOWERS = (
+    "In a general-sum game, the regret above is the leader's. This is the follower's, in its own "
+    "reward, against its best response to each of the leader's actions."
+)
 
 
 def write(runs: Given | Iterable[Given], out: str | os.PathLike[str] | None) -> Path:
@@ -39,6 +44,7 @@ def write(runs: Given | Iterable[Given], out: str | os.PathLike[str] | None) -> 
         sections = [
             Section("Over time", list(curves)),
             Section("At the end", [*key_charts(entries, measure), *spread]),
+            Section("The follower's own regret", list(follower_charts(entries)), _FOLLOWERS),
         ]
 
     folders = [source.folder if isinstance(source, Result) else source for source in given]
@@ -68,7 +74,6 @@ def _comparison_values(
         for key, value in first.settings.items()
         if all(entry.settings.get(key) == value for entry in entries)
     }
-    teams = dict.fromkeys(entry.settings["team"] for entry in entries)
     on = f" on {clipped(shared['scenario'], 100)}" if "scenario" in shared else ""
     sizes = [
         counted(first.settings[f"{n}s"], n) for n in ("episode", "replica") if f"{n}s" in shared
@@ -81,7 +86,8 @@ def _comparison_values(
         "word": measure.word,
         "standings": standings,
         "problems": len({entry.problem for entry in entries}),
-        "teams": {name: TEAMS[name].about for name in teams if name in TEAMS},
+        "teams": _teams(entries),
+        "general_sum": any(standing.follower_regret for standing in standings),
         "setup": shared,
         "reruns": [
             command_line("run", entry.folder / "scenario.toml")
@@ -89,3 +95,17 @@ def _comparison_values(
             if entry.folder and entry.repeatable
         ],
     }
+
+
+def _teams(entries: Sequence[Entry]) -> dict[str, str]:
+    """What each team is. Its usual description is given only where some run leaves it as it is."""
+    teams = {}
+    for name in dict.fromkeys(entry.team for entry in entries):
+        runs = [entry for entry in entries if entry.team == name]
+        own, changed = runs[0].settings["team"], sum(bool(run.team_changes) for run in runs)
+        if changed == len(runs):
+            teams[name] = f'Not the plain "{own}" team: its learners or their settings are changed'
+        elif own in TEAMS:
+            some = f". Its learners or their settings are changed in {counted(changed, 'run')}"
+            teams[name] = TEAMS[own].about + some * bool(changed)
+    return teams

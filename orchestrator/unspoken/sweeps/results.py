@@ -11,7 +11,7 @@ from unspoken.result import Result
 from unspoken.statistics import interval
 from unspoken.sweeps.grid import Settings, written
 from unspoken.tables import blank_if_nan, csv_text, curve_columns, with_ends
-from unspoken.text import counted
+from unspoken.text import counted, plain
 
 Row: TypeAlias = dict[str, Any]
 
@@ -56,7 +56,9 @@ class Sweep:
 
     def curves(self) -> list[Row]:
         """A row for each combination and point of its curves. It is `sweep-curves.csv`."""
-        return [row for one in self.combinations for row in _curve_rows(one)]
+        rows = [row for one in self.combinations for row in _curve_rows(one)]
+        columns = dict.fromkeys(column for row in rows for column in row)
+        return [columns | row for row in rows]
 
     def summary(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -80,7 +82,7 @@ class Sweep:
         return len(self.combinations)
 
     def __repr__(self) -> str:
-        keys = ", ".join(self.combinations[0].settings) or "nothing"
+        keys = plain(", ".join(self.combinations[0].settings)) or "nothing"
         failed = f", {len(self.failures):,} failed" if self.failures else ""
         return f"<Sweep over {keys}: {counted(len(self.results), 'run')} done{failed}>"
 
@@ -101,7 +103,9 @@ def _cells(settings: Settings) -> Row:
 def _findings(result: Result, varied: Settings) -> Row:
     row: Row = {
         "run": result.folder and result.folder.name,
-        **{key: result.scenario[key] for key in ("team", "episodes", "replicas", "seed")},
+        "team": result.team,
+        "played_by": result.played_by,
+        **{key: result.scenario[key] for key in ("episodes", "replicas", "seed")},
         "breaks_silence": result.description.breaks_silence,
         "optimal_value": result.optimal_value,
     }
@@ -118,10 +122,13 @@ def _curve_rows(combination: Combination) -> Iterator[Row]:
     if (result := combination.result) is None:
         return
     columns = curve_columns(result, _main_series(result))
-    shared = _cells(combination.settings) | {"run": result.folder and result.folder.name}
+    run = {"run": result.folder and result.folder.name, "played_by": result.played_by}
+    shared = _cells(combination.settings) | run
     for values in zip(*columns.values(), strict=True):
         yield shared | dict(zip(columns, values, strict=True))
 
 
 def _main_series(result: Result) -> list[str]:
-    return [name for name in ("regret", "reward") if name in result.outcome.facts.series]
+    """Those that get an interval and a curve."""
+    main = ("regret", "follower_regret", "reward")
+    return [name for name in main if name in result.outcome.facts.series]
