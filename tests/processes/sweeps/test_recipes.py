@@ -25,12 +25,47 @@ FORKING = """import config, multiprocessing
         child = multiprocessing.get_context("fork").Process(target=int)
         child.start(), child.join()
         action = config.ACTION"""
-STAND_IN = """
-import functools, dask_jobqueue.local, unspoken
+PREAMBLE = """
+import functools, unspoken
+
+unspoken.sweep = functools.partial(unspoken.sweep, in_process=True, report=False)
+loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+"""
+LOCAL_SSH = """
+import asyncio, sys, types, distributed
+
+class Connection:  # Runs here what Dask would run over SSH.
+    async def run(self, command):
+        return types.SimpleNamespace(exit_status=0)
+
+    async def create_process(self, command):
+        process = await asyncio.create_subprocess_shell(f"exec {command}", stderr=-1)
+        async def readline():
+            return (await process.stderr.readline()).decode()
+        stderr = types.SimpleNamespace(readline=readline)
+        return types.SimpleNamespace(stderr=stderr, kill=lambda: None)  # The test ends them all.
+
+    def close(self):
+        pass
+
+async def connect(host):
+    return Connection()
+
+def small(hosts, worker_options, scheduler_options={}, real=distributed.SSHCluster):
+    return real(
+        hosts[:2],
+        scheduler_options=scheduler_options | loopback | {"port": 0},
+        worker_options=worker_options | loopback | {"n_workers": 1},
+    )
+
+sys.modules["asyncssh"] = types.SimpleNamespace(connect=connect)
+distributed.SSHCluster = small
+"""
+LOCAL_SLURM = """
+import dask_jobqueue.local
 
 class Local(dask_jobqueue.local.LocalCluster):
     def __init__(self, *, cores, processes, scheduler_options, **given):
-        loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
         flags = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
         assert cores == processes
         super().__init__(
@@ -42,7 +77,6 @@ class Local(dask_jobqueue.local.LocalCluster):
         return super().scale(n, jobs=min(jobs, 1))
 
 dask_jobqueue.SLURMCluster = Local
-unspoken.sweep = functools.partial(unspoken.sweep, in_process=True, report=False)
 """
 
 
@@ -82,8 +116,10 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def test_the_slurm_cluster_recipe_plays_a_learner_that_starts_processes(configured):
-    write({"recipe.py": STAND_IN + block_with("import SLURMCluster")})
+@pytest.mark.parametrize("cluster", ["SSHCluster", "SLURMCluster"])
+def test_a_recipe_in_python_plays_a_learner_that_starts_processes(cluster, configured):
+    stand_in = LOCAL_SSH if cluster == "SSHCluster" else LOCAL_SLURM
+    write({"recipe.py": PREAMBLE + stand_in + block_with(f"import {cluster}")})
     with python("recipe.py", env=configured) as recipe:
         assert recipe.wait(400) == 0
     assert leaders_action("study") == 1
