@@ -3,6 +3,7 @@
 import importlib
 import os
 import signal
+import site
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,9 @@ import pytest
 import unspoken
 from neighbours import AGENT, WAYS, versions, write
 from unspoken.supervisor import search_path
+from unspoken_protocol import module_search
 from unspoken_protocol.import_scope import scope_for, sole_role
+from unspoken_protocol.module_search import _editable_folders
 
 KEYS = {"episodes": 3, "replicas": 1, "seed": 1, "in_process": True}
 
@@ -124,6 +127,19 @@ def test_a_package_that_pip_put_in_a_folder_of_the_users_is_loaded_once():
         assert actions("v1/agent.py:Agent", "v1/agent.py:Agent") == [4, 5]
     finally:
         del sys.modules["tool"]
+
+
+@pytest.mark.parametrize(("place", "moves"), [("elsewhere", [4, 5]), ("v1", [2, 2])])
+def test_an_editable_install_is_loaded_once_unless_it_holds_the_file(place, moves, monkeypatch):
+    write({f"{place}/tool.py": "calls = iter(range(99))", "site/tool.pth": f"../{place}\n"})
+    write({"v1/agent.py": AGENT.format("import tool; action = next(tool.calls)")})
+    monkeypatch.setattr(site, "getusersitepackages", lambda: str(Path("site").absolute()))
+    monkeypatch.setattr(module_search, "_editable_folders", _editable_folders.__wrapped__)
+    monkeypatch.syspath_prepend(Path(place).absolute())
+    try:
+        assert actions("v1/agent.py:Agent", "v1/agent.py:Agent") == moves
+    finally:
+        sys.modules.pop("tool", None)
 
 
 def test_each_live_function_has_its_own_neighbours(callers_config):

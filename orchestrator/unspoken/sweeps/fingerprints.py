@@ -8,7 +8,7 @@ import hashlib
 import io
 import json
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -59,6 +59,8 @@ class _Outliner(cloudpickle.Pickler):  # type: ignore[misc]
             return thing.__name__
         if isinstance(thing, set | frozenset):
             return sorted(thing, key=repr)
+        if type(thing) is dict and "__firstlineno__" in thing:
+            return _members(thing)  # From Python 3.14, annotations hold their class's namespace.
         if isinstance(thing, CodeType):
             return thing.co_code, thing.co_consts, thing.co_names, thing.co_varnames
         if isinstance(thing, type | FunctionType):
@@ -75,11 +77,14 @@ class _Outliner(cloudpickle.Pickler):  # type: ignore[misc]
             return self._met[code]
         self._met[code] = len(self._met)
         if isinstance(code, type):
-            members = {name: one for name, one in vars(code).items() if name not in _INCIDENTAL}
-            return code.__qualname__, code.__bases__, members
+            return code.__qualname__, code.__bases__, _members(vars(code))
         names = sorted(set(_global_names(code.__code__)) & set(code.__globals__))
         used = {name: code.__globals__[name] for name in names}
         return code.__code__, code.__defaults__, code.__kwdefaults__, code.__closure__, used
+
+
+def _members(namespace: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: one for name, one in namespace.items() if name not in _INCIDENTAL}
 
 
 def _global_names(code: CodeType) -> Iterator[str]:
