@@ -18,6 +18,7 @@ from unspoken_environment.plan import REVISION
 FORMAT = 1
 """Of a results folder and of `--json`."""
 Mode: TypeAlias = Literal["processes", "in-process", "hosts"]
+Imports: TypeAlias = dict[str, dict[str, str]]
 NOT_RESUMABLE = "this run cannot be resumed later: it uses code that was given in Python"
 
 
@@ -43,7 +44,7 @@ class Description:
     versions: dict[str, str]
     revisions: dict[str, int] = field(default_factory=dict)
     """By role: the `revision` of the environment, and of each seat's algorithm."""
-    imports: dict[str, dict[str, str]] | None = None
+    imports: Imports | None = None
     """By the scenario's table: the SHA-256 of each of the user's modules that its code imports."""
     folder: str | None = None
     """Where the results were written, so that the inputs can be found if all has moved."""

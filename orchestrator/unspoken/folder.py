@@ -101,7 +101,7 @@ class Folder:
         text = f"# Run with {description.releases}\n{tomli_w.dumps(storable(scenario))}"
         write_text(self.scenario_file, text)
         write_text(self._scenario_copy, text)
-        self.describe(description)
+        self._describe(description)
 
     def undo_begin(self) -> None:
         """Remove what a run that never stepped has written, so that the folder can be reused."""
@@ -110,18 +110,29 @@ class Folder:
         for name in ("run.json", ARRAYS, self.scenario_file.name, self.outcome_file.name):
             (self.path / name).unlink(missing_ok=True)
 
-    def require_same_scenario(self) -> None:
-        """Refuse an edited scenario, to which the checkpoints would not belong."""
+    def go_on_as(self, description: Description) -> None:
+        """Begin another stretch of the run, with the scenario as it now stands."""
+        write_text(self._scenario_copy, self.scenario_file.read_text(encoding="utf-8"))
+        self._describe(description)
+
+    def require_same_scenario(self, may_add_keys: bool) -> bool:
+        """Refuse an edited scenario, to which the checkpoints would not belong.
+
+        With `may_add_keys`, let `[environment]` have new keys, and return whether it has any.
+        """
         copy = self._scenario_copy
         if not copy.parent.exists():  # With no checkpoints, the run begins afresh.
-            return
+            return False
         now, before = self.scenario(), _read_scenario(copy)
+        added = now["environment"].keys() - before["environment"] if may_add_keys else set()
+        now["environment"] = {k: v for k, v in now["environment"].items() if k not in added}
         # As text, since a learner's setting may be NaN, which differs from itself.
         if changed := [key for key in now | before if repr(now.get(key)) != repr(before.get(key))]:
             raise InputError(
                 f"{self.scenario_file} was edited after the run began ({', '.join(changed)}); "
                 f"copy {copy} over it to resume, or give it to `unspoken run` for a new run"
             )
+        return bool(added)
 
     def description(self) -> Description:
         file = self.path / "run.json"
@@ -136,7 +147,7 @@ class Folder:
         except (OSError, ValueError, RecursionError) as error:
             raise InputError(f"{file} cannot be read: {error}") from None
 
-    def describe(self, description: Description) -> None:
+    def _describe(self, description: Description) -> None:
         write_text(
             self.path / "run.json", json.dumps(msgspec.to_builtins(description), indent=2) + "\n"
         )
@@ -162,7 +173,7 @@ class Folder:
             from unspoken.report import run_page
 
             write_text(self.path / "report.html", run_page(result))
-        self.describe(description)
+        self._describe(description)
         if not result.partial:
             self._drop_checkpoints()
         return result

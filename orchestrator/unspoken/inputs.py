@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from unspoken.description import Description
+from unspoken.description import Description, Imports
 from unspoken.folder import Folder
 from unspoken.hashing import file_digest
 from unspoken.scenario import Table
@@ -82,14 +82,12 @@ def open_stored(folder: Folder) -> StoredScenario:
     imports = description.imports
     if imports is not None and all(path.is_file() for _, _, path in file_places(table)):
         before, imports = imports, import_digests(table)
-        for section in before | imports:
-            differing = before.get(section, {}).items() ^ imports.get(section, {}).items()
-            changes += [Change(section, "", file) for file in sorted(dict(differing))]
+        changes += changed_imports(before, imports)
     source = replace(source, table=table, name=description.name)
     return StoredScenario(source, changes, replace(description, inputs=inputs, imports=imports))
 
 
-def import_digests(table: Table) -> dict[str, dict[str, str]]:
+def import_digests(table: Table) -> Imports:
     """For each table that names code: the SHA-256 of each of the user's modules that it imports."""
     digests = {}
     for name, section in table.items():
@@ -101,6 +99,14 @@ def import_digests(table: Table) -> dict[str, dict[str, str]]:
             texts = {file: text for files in found.values() for file, text in files.items()}
             digests[name] = {f.as_posix(): hashlib.sha256(t).hexdigest() for f, t in texts.items()}
     return digests
+
+
+def changed_imports(before: Imports, now: Imports) -> list[Change]:
+    return [
+        Change(section, "", file)
+        for section in before | now
+        for file in sorted(dict(before.get(section, {}).items() ^ now.get(section, {}).items()))
+    ]
 
 
 def _find(path: Path, digest: str, old_folder: str | None, folder: Path) -> Path:

@@ -3,16 +3,20 @@
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from unspoken.casting import Cast
-from unspoken.description import Description
+from unspoken.description import Description, Imports
 from unspoken.folder import Folder
 from unspoken.homes import catalogue_of, package_of
+from unspoken.inputs import changed_imports, import_digests
+from unspoken.scenario import names_of
 from unspoken.supervisor import Role, Supervisor
 from unspoken_environment.outcome import Outcome
 from unspoken_environment.plan import EnvironmentTicket
+from unspoken_protocol.errors import RunError
 from unspoken_protocol.tickets import AgentTicket, Endpoint, encode_ticket, write_ticket
 
 if TYPE_CHECKING:
@@ -62,15 +66,34 @@ def _play_in_processes(
         environment, agents = _tickets(cast, description, folder, f"ipc://{private}")
         places = (folder.state("environment"), folder.outcome_file, folder.record)
         command = ["unspoken_environment", *(str(place.absolute()) for place in places)]
-        roles = [Role("environment", command, encode_ticket(environment))]
+        same_code = partial(_require_same_imports, cast, import_digests(cast.source.table))
+        roles = [
+            Role(
+                "environment",
+                command,
+                encode_ticket(environment),
+                partial(same_code, "environment"),
+            )
+        ]
         for ticket in agents:
             seat = ticket.briefing.seat
             # The folder's own name might tell of the team or the follower, so it is not handed on.
             link = Path(private, "state", seat)
             link.parent.mkdir(exist_ok=True)
             link.symlink_to(folder.state(seat).absolute())
-            roles.append(Role(seat, [package_of(seat), str(link)], encode_ticket(ticket)))
+            command = [package_of(seat), str(link)]
+            roles.append(Role(seat, command, encode_ticket(ticket), partial(same_code, seat)))
         Supervisor(roles, cast.scenario.recovery.restarts, watcher).run()
+
+
+def _require_same_imports(cast: Cast, before: Imports, role: str) -> None:
+    """A new process would load the edited module, and one result would mix two programs."""
+    for change in changed_imports(before, import_digests(cast.source.table)):
+        if change.section in names_of(role):
+            raise RunError(
+                f"the {role} died, and is not started again, "
+                f"since {change.file}, which its code imports, has changed during the run"
+            )
 
 
 def _play_in_process(

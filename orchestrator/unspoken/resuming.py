@@ -20,15 +20,34 @@ from unspoken_protocol.errors import InputError
 
 def reopen(folder: Folder) -> tuple[Cast, Description]:
     """Return the run as it is to go on. The folder is changed only if no InputError is raised."""
-    folder.require_same_scenario()
-    source, description = with_mended_function(folder)
-    ready = cast(source)
-    description = _upgraded(ready, description, folder)
-    folder.describe(description)
+    began = folder.description().versions.get("unspoken")
+    other_release = began != installed_versions()["unspoken"]
+    # A later release may ask for a key that settles how a file is to be read.
+    may_add_keys = other_release and _is_read(folder.scenario()["environment"])
+    added_keys = folder.require_same_scenario(may_add_keys)
+    source, description = _with_mended_function(folder)
+    try:
+        ready = cast(source)
+    except InputError as error:
+        if may_add_keys:
+            error.add_note(f"to go on, you may add keys to [environment] in {folder.scenario_file}")
+        raise
+    if other_release or _changed_roles(ready, description):
+        description = _upgraded(ready, description, folder, added_keys)
+    folder.go_on_as(description)
     return ready, description
 
 
-def with_mended_function(folder: Folder) -> tuple[ScenarioSource, Description]:
+def is_current(ready: Cast, folder: Folder) -> bool:
+    """Whether this release would get the results of a run that another one has finished."""
+    with suppress(InputError):
+        description = folder.description()
+        changed = description.partial or _changed_roles(ready, description)
+        return not changed and _is_same_problem(ready, folder)
+    return False
+
+
+def _with_mended_function(folder: Folder) -> tuple[ScenarioSource, Description]:
     """Refuse any changed file, but for a live problem's code, whose change is only noted.
 
     A live function may need mending midway, and the calls made so far cannot be made again.
@@ -61,17 +80,20 @@ def _next_episode(table: Table, description: Description, folder: Folder) -> int
     return last[0] + (last[1:] == (last_stage, last_replica))
 
 
-def _upgraded(ready: Cast, description: Description, folder: Folder) -> Description:
+def _changed_roles(ready: Cast, description: Description) -> list[str]:
+    return [role for role, n in revisions_of(ready).items() if n != description.revision_of(role)]
+
+
+def _upgraded(
+    ready: Cast, description: Description, folder: Folder, added_keys: bool
+) -> Description:
     """Keep the checkpoints if they still mean the same, and otherwise begin the run again."""
     began, today = description.versions.get("unspoken"), installed_versions()["unspoken"]
-    revisions = revisions_of(ready)
-    changed = [role for role in revisions if revisions[role] != description.revision_of(role)]
-    if began == today and not changed:
-        return description
+    revisions, changed = revisions_of(ready), _changed_roles(ready, description)
     note = f"unspoken {began} began this run, and {today} went on"
     if changed:
         note += f"; the {' and the '.join(changed)} now work{'s' * (len(changed) == 1)} differently"
-    elif not is_same_problem(ready, folder):
+    elif added_keys or not _is_same_problem(ready, folder):
         changed = ["environment"]
         note += "; the problem may now be read differently"
     if changed:
@@ -87,10 +109,14 @@ def _upgraded(ready: Cast, description: Description, folder: Folder) -> Descript
     return description.noting(*ready.notes, note)
 
 
-def is_same_problem(ready: Cast, folder: Folder) -> bool:
-    """Whether a run by another release had this problem. Releases may read a file differently."""
+def _is_read(environment: Table) -> bool:
+    """Whether the problem comes from something that two releases may read differently."""
+    return environment.get("kind") == "gym" or "file" in environment
+
+
+def _is_same_problem(ready: Cast, folder: Folder) -> bool:
     problem, keys = ready.plan.problem, ready.scenario.environment
-    if keys["kind"] != "gym" and str(keys.get("file", ".npz")).endswith(".npz"):
+    if not _is_read(keys) or str(keys.get("file")).endswith(".npz"):
         return True
     with suppress(InputError):  # A run that was killed has no results to compare with.
         outcome = folder.load().outcome

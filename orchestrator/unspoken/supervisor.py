@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, Any, cast
@@ -38,6 +39,8 @@ class Role:
     command: list[str]
     """The module to run, and its arguments."""
     ticket: bytes
+    before_restart: Callable[[], None] = lambda: None
+    """Raises RunError if the role must not be started again."""
 
 
 class _Child:
@@ -196,6 +199,7 @@ class Supervisor:
             raise RunError(cause)
         if child.error:  # It names its step, so the same one again is no accident.
             self._errors.add(cause)
+        child.role.before_restart()
         self._watcher.say(f"{cause.splitlines()[0].rstrip(':')}; starting it again")
         self._start_missing()
 

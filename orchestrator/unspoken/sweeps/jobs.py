@@ -38,8 +38,8 @@ class Job:
     source: ScenarioSource
     description: Description
     modules: Modules
-    fingerprint: str
-    """Of all that decides its result."""
+    contents: tuple[str, object]
+    """The digest of its scenario and data, and the text of what its code imports."""
     users_code: str | None
     """Equal for jobs that load the same learners of the user's. None if there are none."""
     largest_part: int
@@ -48,6 +48,12 @@ class Job:
     """Bytes, for its largest part."""
     scratch: Path
     """Holds its problem, if that was given as arrays."""
+
+    def fingerprint(self, release: str | None = None) -> str:
+        """Of all that decides its result in a release, by default this one."""
+        description = self.description
+        how = [description.mode, description.record, release or description.versions["unspoken"]]
+        return fingerprint([*self.contents, how]).digest
 
     @property
     def replicas(self) -> range:
@@ -119,7 +125,6 @@ def _job(
     table, plan = ready.source.table, ready.plan
     scenario = fingerprint(_by_content(table, description.inputs))
     modules = own_modules(table, scenario.modules)
-    how = [description.mode, description.record, description.versions["unspoken"]]
     if not description.resumable:
         _pickled(ready)
     notes = tuple(note for note in description.notes if note != NOT_RESUMABLE)  # A sweep can be.
@@ -140,7 +145,7 @@ def _job(
         source=ready.source,
         description=replace(description, notes=notes),
         modules=modules,
-        fingerprint=fingerprint([scenario.digest, _imported_texts(table, modules), how]).digest,
+        contents=(scenario.digest, _imported_texts(table, modules)),
         users_code=fingerprint([own, seated]).digest if own else None,
         largest_part=largest,
         divisible=divisible,

@@ -28,7 +28,7 @@ WRITERS = 8
 class Sitting:
     def __init__(self, jobs: Sequence[Job], store: Store, packer: Packer, progress: bool) -> None:
         self._jobs, self._store, self._packer, self._progress = jobs, store, packer, progress
-        self._results = store.match(jobs)
+        self._results = store.match(jobs, packer)
         self._errors: dict[Job, str] = {}
         self._missing = [job for job in jobs if job not in self._results]
         self._title = plain(f"sweep of {jobs[0].source.name}")

@@ -23,8 +23,9 @@ from unspoken.casting import fresh_seed
 from unspoken.description import FORMAT, adopt_arrays, storable
 from unspoken.folder import Folder, new_folder
 from unspoken.result import Result
+from unspoken.resuming import is_current
 from unspoken.sweeps.grid import written
-from unspoken.sweeps.jobs import Job
+from unspoken.sweeps.jobs import Job, Packer
 from unspoken.sweeps.listing import LISTING, Entry, Listing, read_listing
 from unspoken.sweeps.parts import merged
 from unspoken.sweeps.worker import Played
@@ -60,19 +61,27 @@ class Store:
                     for folder in made:
                         folder.rmdir()
 
-    def match(self, jobs: Sequence[Job]) -> dict[Job, Result]:
+    def match(self, jobs: Sequence[Job], packer: Packer) -> dict[Job, Result]:
         """Give each job the folder that it had, or a new one. Return the results that are there."""
-        known = defaultdict(list)
+        known: dict[str, list[str]] = defaultdict(list)
         for entry in self._entries():
             known[entry.fingerprint].append(entry.folder)
         taken = {entry.folder for entry in self._entries()}
         taken |= {one.name for one in (*self.path.glob("run-*"), *self._earlier.glob("run-*"))}
         fresh = (name for number in count(1) if (name := f"run-{number:04}") not in taken)
-        results = {}
+        results, releases = {}, self._releases()
         for job in jobs:
-            name = known[job.fingerprint].pop(0) if known[job.fingerprint] else next(fresh)
-            self._names[job] = name
-            place = self.path / name if (self.path / name).exists() else self._earlier / name
+            names = known[job.fingerprint()]
+            for release in releases:
+                older = known[job.fingerprint(release)]
+                if (
+                    not names
+                    and older
+                    and is_current(packer.cast(job.source), self._find(older[0]))
+                ):
+                    names = older
+            name = self._names[job] = names.pop(0) if names else next(fresh)
+            place = self._find(name).path
             if result := _finished(Folder(place)):
                 results[job] = replace(result, folder=self.path / name)
             else:
@@ -84,7 +93,9 @@ class Store:
 
         The list is written first, and the folders follow it, so a crash between does no harm.
         """
-        runs = [Entry(n, written(job.settings), job.fingerprint) for job, n in self._names.items()]
+        runs = [
+            Entry(n, written(job.settings), job.fingerprint()) for job, n in self._names.items()
+        ]
         wanted = set(self._names.values())
         others = [entry for entry in self._entries() if entry.folder not in wanted]
         leaving = [entry.folder for entry in others if (self.path / entry.folder).exists()]
@@ -138,6 +149,17 @@ class Store:
         result = folder.write_up(Result(storable(source.table), description, outcome), report=False)
         shutil.rmtree(place / "parts", ignore_errors=True)
         return result
+
+    def _find(self, name: str) -> Folder:
+        return Folder(self.path / name if (self.path / name).exists() else self._earlier / name)
+
+    def _releases(self) -> list[str]:
+        """Those that made any of the runs here."""
+        releases = set()
+        for entry in self._entries():
+            with suppress(InputError, KeyError):
+                releases.add(self._find(entry.folder).description().versions["unspoken"])
+        return sorted(releases)
 
     def _entries(self) -> list[Entry]:
         return [*self._listing.runs, *self._listing.earlier]

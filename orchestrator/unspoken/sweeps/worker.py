@@ -58,6 +58,9 @@ def play_part(parcel: Parcel, topic: str) -> Played:
 
     description = parcel.description
     with _opened(parcel) as (ready, scratch):
+        keys = ready.scenario.environment
+        if keys["kind"] == "live" and not keys.get("repeat_calls"):
+            _begin_once(f"{topic}-{description.run}")
         # What this worker itself takes is already missing from the memory that is available.
         require_memory(ready.plan, ready.learners, processes_of(ready.plan, description.mode) - 1)
         place = scratch / "run"
@@ -69,6 +72,19 @@ def play_part(parcel: Parcel, topic: str) -> Played:
             if file.is_file()
         }
     return Played(outcome, installed_versions(), files)
+
+
+def _begin_once(name: str) -> None:
+    """Dask plays a lost worker's part again, which would repeat a live problem's calls."""
+    from distributed import Event, get_client
+
+    begun = Event(name, client=get_client())
+    if begun.is_set():
+        raise RunError(
+            "its worker was lost, and a live run is not begun again unasked, "
+            "since its calls would be made twice"
+        )
+    begun.set()
 
 
 @contextmanager

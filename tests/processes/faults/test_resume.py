@@ -1,5 +1,6 @@
 import json
 import signal
+from pathlib import Path
 
 import psutil
 import pytest
@@ -76,3 +77,24 @@ def test_ctrl_c_stops_a_run_in_one_process_too(trial):
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in trial.ending(process, status=130)
     assert api.load(trial.out).partial
+
+
+EDITOR = """
+import os, pathlib, tuning
+
+class Editor:
+    def __init__(self, briefing): ...
+    def learn(self, feedback): ...
+    def act(self, view):
+        if view.episode == 30 and tuning.ACTION == 0:
+            pathlib.Path(tuning.__file__).write_text("ACTION = 1")
+            os._exit(9)
+        return tuning.ACTION
+"""
+
+
+def test_a_learner_whose_import_was_edited_during_the_run_is_not_started_again(trial):
+    Path("tuning.py").write_text("ACTION = 0")
+    Path("editor.py").write_text(EDITOR)
+    with pytest.raises(api.RunError, match=r"follower died.*tuning\.py.*has changed"):
+        api.run(trial.write(), follower="editor.py:Editor")

@@ -165,3 +165,10 @@ def test_the_gymnasium_examples_policy_crosses_the_real_lake():
     output = subprocess.run(command, capture_output=True, text=True, timeout=900, check=True).stdout
     crossed, optimum = map(float, re.findall(r"([\d.]+)%", output))
     assert crossed > optimum / 2
+
+
+def test_a_sweep_does_not_begin_a_live_run_again_when_its_worker_dies(plant):
+    Path("fatal").touch()
+    (failure,) = package.sweep(plant, {"team": ["random"]}, in_process=True).failures
+    assert "not begun again unasked" in failure.error
+    assert calls() == ONCE_EACH[:21]
