@@ -61,16 +61,21 @@ link.curve_serverkey = keys["peer"].encode()
 link.connect(ticket["address"])
 
 token, session, applied, reply = secrets.token_hex(8), 0, -1, None
+finished = False
 while True:
     silences = 0
     while not link.poll(500):
         link.send(msgpack.packb(["hello", 1, token, session]))
-        if (silences := silences + 1) > 2 * ticket["patience_s"]:
+        silences += 1
+        if finished and silences >= 2 * min(10, ticket["patience_s"]):
+            sys.exit(0)  # The end was lost.
+        if silences > 2 * ticket["patience_s"]:
             sys.exit(f"no word from the environment at {ticket['address']}")
     match msgpack.unpackb(link.recv()):
         case ["start", number, new_session, _] if new_session > session:
             plays.clear()  # With no checkpoints, it learns afresh from here.
             totals.clear()
+            finished = False
             session, applied, reply = new_session, number, ["reply", number, new_session, None]
         case ["step", number, feedback, view] if session and number == applied + 1:
             applied = number
@@ -78,7 +83,8 @@ while True:
                 learn(feedback)
             if view:
                 reply = ["reply", number, session, act(view)]
-        case ["save", number, _] if session and number == applied + 1:
+        case ["save", number, episode] if session and number == applied + 1:
+            finished = episode == briefing["episodes"]
             applied, reply = number, ["reply", number, session, None]
         case ["refusal", reason]:
             sys.exit(reason)

@@ -28,6 +28,12 @@ class Wire(Protocol):
     def receive(self, seat: int | None, timeout: float) -> tuple[int, bytes] | None:
         """Return a seat and its frame, or None, perhaps early. `seat` is the one to expect."""
 
+    def may_have_lost(self, seat: int) -> bool:
+        """Whether a frame to or from this seat may have been lost since the last call."""
+
+    def hang_up(self, seat: int) -> None:
+        """Close one seat's link. From then on, receive only with no seat to expect."""
+
 
 class FaultyWire:
     """Each link and direction has its own stream, so one's traffic never shifts another's luck."""
@@ -41,6 +47,8 @@ class FaultyWire:
         }
         self._in_flight: list[tuple[float, int, bool, int, bytes]] = []
         self._order = itertools.count()
+        self._disturbed: set[int] = set()  # Seats with a frame dropped or overtaken.
+        self._last_arrival = [-math.inf] * len(faults)
         self.began = math.inf
         """When stepping began, leaving out time lost to restarts. Outages are timed from then."""
 
@@ -72,17 +80,30 @@ class FaultyWire:
             if self.now() >= until:
                 return None
 
+    def may_have_lost(self, seat: int) -> bool:
+        disturbed = seat in self._disturbed
+        self._disturbed.discard(seat)
+        return self._wire.may_have_lost(seat) or disturbed
+
+    def hang_up(self, seat: int) -> None:
+        self._wire.hang_up(seat)
+
     def _launch(self, seat: int, frame: bytes, inward: bool) -> None:
         faults, luck, now = self._faults[seat], self._luck[seat, inward], self.now()
         down = any(start <= now - self.began < end for start, end in faults.outages)
         if down or luck.random() < faults.drop:
             self._tally.dropped[seat] += 1
+            self._disturbed.add(seat)
             return
         twice = luck.random() < faults.duplicate
         self._tally.duplicated[seat] += twice
         for _ in range(1 + twice):
             delay = max(0, faults.latency_ms + faults.jitter_ms * luck.uniform(-1, 1)) / 1000
             heapq.heappush(self._in_flight, (now + delay, next(self._order), inward, seat, frame))
+            if not inward:
+                if now + delay < self._last_arrival[seat]:  # An agent may discard what is early.
+                    self._disturbed.add(seat)
+                self._last_arrival[seat] = max(self._last_arrival[seat], now + delay)
 
 
 _NONE = Faults()

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 
 from unspoken_environment.agents import Agents
 from unspoken_environment.faults import FaultyWire, Wire
@@ -24,6 +25,13 @@ LONGEST_PAUSE = 1.0
 CLEAN_MARGIN = 0.5
 LOSSY_MARGIN = 0.001
 """The least time to wait beyond a round trip. A clean link loses only what a reconnection does."""
+LAST_CALL = 20.0
+"""Seconds for which a finished run stays open to a seat that may have missed its end. That is
+time for an agent to find its connection dead, and to dial again."""
+
+
+class _SilenceError(RunError):
+    """A seat has got no further for `patience_s`."""
 
 
 class Switchboard(Agents):
@@ -35,10 +43,12 @@ class Switchboard(Agents):
         say: Callable[[str], None],
         met: Callable[[str, str], None],
         life: int = 0,
+        played: Callable[[str, str | None], None] = lambda seat, learner: None,
     ) -> None:
         """`met` hears of each agent process, by its seat and its token.
 
-        `life` counts the processes that have been this run's environment before.
+        `life` counts the processes that have been this run's environment before. `played`
+        hears of a process's seat and learner once an action of that process is to be played.
         """
         plan = ticket.plan
         self._ticket, self._tally, self._say, self._met = ticket, tally, say, met
@@ -49,7 +59,8 @@ class Switchboard(Agents):
         if any(faults != Faults() for faults in plan.faults):
             self._wire = FaultyWire(wire, plan.faults, plan.key, tally)
         self._channels: list[Channel] = []
-        self._life = life
+        self._life, self._played = life, played
+        self._newcomers: dict[int, str | None] = {}  # By seat, a learner that is yet to play.
         self._waited = [0.0] * len(plan.seats)  # Seconds, since the seat last got any further.
         self._failures: Counter[tuple[int, str]] = Counter()
 
@@ -94,10 +105,15 @@ class Switchboard(Agents):
         return channel.actions
 
     def catch_up(self) -> None:
-        while waiting := [
-            seat for seat, channel in enumerate(self._channels) if not channel.answered
-        ]:
-            self.receive(waiting[0])
+        gone: set[int] = set()
+        while waiting := [seat for seat in self._unanswered() if seat not in gone]:
+            try:
+                self.receive(waiting[0])
+            except _SilenceError:
+                # An agent that was cut off after the last Save has left, and nothing is missing.
+                if self._channels[waiting[0]].last_saved < self._ticket.plan.episodes:
+                    raise
+                gone.add(waiting[0])
 
     def have_applied(self, numbers: list[int]) -> bool:
         return all(map(Channel.has_applied, self._channels, numbers))
@@ -107,9 +123,42 @@ class Switchboard(Agents):
             channel.forget_up_to(episode, number)
 
     def end(self, complete: bool) -> None:
-        """Tell every agent that the run is over. Nothing would repeat this, so no fault hits it."""
+        """Tell every agent that the run is over. No injected fault hits this."""
         for seat, codec in enumerate(self._codecs):
             self._bare.send(seat, codec.encode(End(complete)))
+
+    def end_over_tcp(self) -> None:
+        """End a complete run so that every agent knows it, even if a connection breaks now.
+
+        One that has the last Save needs no End. A run by the clock has not waited for the answers
+        to that, so it does here. Each link is closed on its own agent's answer, or at a fixed time:
+        closing them together would show the leader how far behind a follower is.
+        """
+        wire, waiting = self._bare, set(self._unanswered())
+        for seat in waiting:
+            if self._ticket.plan.faults[seat] != Faults():
+                for frame in self._channels[seat].overdue(wire.now()):
+                    wire.send(seat, frame)
+        self.end(True)
+        for seat in set(range(len(self._channels))) - waiting:
+            wire.hang_up(seat)
+        until = wire.now() + min(LAST_CALL, self._ticket.patience_s)
+        while waiting and wire.now() < until:
+            if (arrival := wire.receive(None, until - wire.now())) is None:
+                continue
+            seat, channel = arrival[0], self._channels[arrival[0]]
+            with suppress(ProtocolError):  # It is too late to matter.
+                message = self._codecs[seat].decode_to_environment(arrival[1])
+                if isinstance(message, Reply):
+                    channel.acknowledge(message, wire.now())
+                elif isinstance(message, Hello):
+                    wire.send(seat, self._codecs[seat].encode(End(True)))
+            if channel.answered:
+                waiting.remove(seat)
+                wire.hang_up(seat)
+
+    def _unanswered(self) -> list[int]:
+        return [seat for seat, channel in enumerate(self._channels) if not channel.answered]
 
     def _take(self, seat: int, frame: bytes, now: float) -> None:
         channel = self._channels[seat]
@@ -120,6 +169,8 @@ class Switchboard(Agents):
             if isinstance(message, Reply):
                 if channel.acknowledge(message, now):
                     self._waited[seat] = 0.0
+                if seat in self._newcomers and channel.answered and channel.actions is not None:
+                    self._played(self._names[seat], self._newcomers.pop(seat))
             elif isinstance(message, Hello):
                 self._greet(seat, message)
             else:
@@ -131,7 +182,7 @@ class Switchboard(Agents):
                 self._wire.send(seat, waiting)
 
     def _resend(self, seat: int, now: float) -> None:
-        for frame in self._channels[seat].overdue(now):
+        for frame in self._channels[seat].overdue(now, self._wire.may_have_lost(seat)):
             self._wire.send(seat, frame)
             self._tally.retransmissions[seat] += 1
 
@@ -144,7 +195,9 @@ class Switchboard(Agents):
             self._bare.send(seat, self._codecs[seat].encode(Refusal(reason)))
             self._say(f"refused: {reason}")
             return
-        self._channels[seat].greet(hello)
+        if self._channels[seat].greet(hello):
+            self._newcomers[seat] = hello.learner
+            self._wire.may_have_lost(seat)  # What went before the new session is of no account.
         self._met(self._names[seat], hello.token[:64])
 
     def _hear_failure(self, seat: int, failure: Failure) -> None:
@@ -168,7 +221,7 @@ class Switchboard(Agents):
         who = f"the {self._names[seat]} at {self._ticket.endpoints[seat].address}"
         if waited > patience:
             what = "keeps dying" if channel.keeps_dying else "stopped answering"
-            raise RunError(
+            raise _SilenceError(
                 f"{who} {what if channel.greeted else 'never joined'}; "
                 f"gave up after {patience:g} s (recovery.patience_s)"
             )

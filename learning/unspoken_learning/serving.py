@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import Literal, NoReturn, TypeAlias
 
 from unspoken_learning.agent import Agent
 from unspoken_learning.catalogue import Catalogue
@@ -20,6 +20,10 @@ from unspoken_protocol.messages import End, Failure, Refusal
 from unspoken_protocol.placement import placed
 from unspoken_protocol.tickets import AgentTicket
 
+Ending: TypeAlias = Literal["complete", "cut short", "unconfirmed"]
+"""`unconfirmed` means that every episode was played, and the environment left without an End."""
+WAIT_FOR_END = 10.0
+"""Seconds for which an agent that has the run's last Save waits for a lost environment."""
 _LAST_WORDS = (End, Refusal)
 
 
@@ -29,33 +33,42 @@ def serve(
     folder: Path,
     say: Callable[[str], None],
     warn: Callable[[str], None],
-) -> bool:
-    """Play a seat until the run ends, and return whether it was complete.
+) -> Ending:
+    """Play a seat until the run ends, and return how it ended.
 
     A failure is raised here and also told to the environment, whose host has the results.
     """
     with closing(Dialler(ticket.address, ticket.keys, ticket.patience_s, say)) as link:
         codec = Codec(ticket.briefing)
         try:
-            last = _converse(ticket, link, codec, Agent(ticket, catalogue, folder, warn))
+            agent = Agent(ticket, catalogue, folder, warn)
+            last = _converse(ticket, link, codec, agent, min(WAIT_FOR_END, ticket.patience_s / 2))
         except (RunError, InputError) as error:
-            link.send(codec.encode(Failure(str(error)[-20_000:], isinstance(error, LearnerError))))
-            _see_off(link)
+            failure = Failure(str(error)[-20_000:], isinstance(error, LearnerError))
+            _send_last(link, codec.encode(failure))
             raise
     if isinstance(last, Refusal):  # This process is no part of the run, which goes on without it.
         raise RunError(f"refused by the environment: {last.reason}")
-    return last.complete
+    return "unconfirmed" if last is None else "complete" if last.complete else "cut short"
 
 
-def _converse(ticket: AgentTicket, link: Dialler, codec: Codec, agent: Agent) -> End | Refusal:
-    inbox = Inbox(agent.apply, secrets.token_hex(8))
+def _converse(
+    ticket: AgentTicket, link: Dialler, codec: Codec, agent: Agent, wait_for_end: float
+) -> End | Refusal | None:
+    inbox = Inbox(agent.apply, secrets.token_hex(8), Path(ticket.learner.algorithm).name)
+
+    def is_over() -> bool:
+        return link.seconds_apart > wait_for_end and inbox.has_reached(ticket.briefing.episodes)
+
     if not agent.needs_one_core:
-        return _answer(link, codec, inbox)
+        return _answer(link, codec, inbox, is_over)
     with placed(ticket.run, ticket.briefing.seat, link, lambda: agent.steps):
-        return _answer(link, codec, inbox)
+        return _answer(link, codec, inbox, is_over)
 
 
-def _answer(link: Dialler, codec: Codec, inbox: Inbox) -> End | Refusal:
+def _answer(
+    link: Dialler, codec: Codec, inbox: Inbox, is_over: Callable[[], bool]
+) -> End | Refusal | None:
     def say_hello() -> None:
         if hello := inbox.hello(time.monotonic()):
             link.send(codec.encode(hello))
@@ -74,14 +87,17 @@ def _answer(link: Dialler, codec: Codec, inbox: Inbox) -> End | Refusal:
                 continue
         if link.connected:  # With nobody there, more Hellos would only pile up in the socket.
             say_hello()
+        elif frame is None and is_over():
+            return None
 
 
-def _see_off(link: Dialler) -> None:
-    """Give a last message time to leave: a link that seems unconnected closes without waiting."""
-    until = time.monotonic() + 1.0
+def _send_last(link: Dialler, frame: bytes) -> None:
+    """Wait a moment for a connection: a link that has none closes without sending anything."""
+    until = time.monotonic() + 2.0
     with suppress(RunError):
         while not link.connected and time.monotonic() < until:
             link.receive()
+    link.send(frame)
 
 
 def serve_supervised(catalogue: Catalogue) -> NoReturn:
@@ -94,6 +110,6 @@ def serve_supervised(catalogue: Catalogue) -> NoReturn:
     def play(ticket: AgentTicket) -> None:
         with closing(Dialler(ticket.address, ticket.keys, math.inf, lambda _: None)) as link:
             agent = Agent(ticket, catalogue, Path(sys.argv[1]).resolve(), parent.say)
-            _converse(ticket, link, Codec(ticket.briefing), agent)
+            _converse(ticket, link, Codec(ticket.briefing), agent, math.inf)
 
     parent.serve(AgentTicket, play)

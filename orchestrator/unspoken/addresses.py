@@ -3,9 +3,13 @@
 import ipaddress
 import re
 import socket
+from contextlib import suppress
 
+from unspoken_protocol import tcp
 from unspoken_protocol.errors import InputError, RunError
 
+EVERY_INTERFACE = "::"
+"""Listens by IPv4 and IPv6 alike."""
 _HOST = re.compile(r"\w[\w.-]*|[\w.]*(:[\w.]*){2,}(%[\w.-]+)?", re.ASCII)
 _WITH_PORT = re.compile(r"(\[.*\]|[^:]*):(\d{1,9})")
 
@@ -20,15 +24,20 @@ def listened_at(bind: str, port: int, seats: int) -> list[str]:
     """`bind` is a host, or `host:port` to move the first seat's port too."""
     if moved := _WITH_PORT.fullmatch(bind):
         bind, port = moved[1], int(moved[2])
-    return _addresses("--bind", "0.0.0.0" if bind == "*" else bind, "--bind", port, seats)
+    return _addresses("--bind", EVERY_INTERFACE if bind == "*" else bind, "--bind", port, seats)
 
 
 def default_bind(host: str) -> str:
     """Loopback if the agents dial that. Otherwise every interface, as they may come by any."""
     if host.lower() == "localhost":
+        with suppress(OSError):
+            return tcp.number_of(host)
         return "127.0.0.1"
     ip = _ip(host)
-    return host if ip and ip.is_loopback else "::" if ip and ip.version == 6 else "0.0.0.0"
+    if ip and ip.is_loopback:
+        return host
+    # A name may lead the agents to either kind of address, whatever it leads to here.
+    return "0.0.0.0" if ip and ip.version == 4 else EVERY_INTERFACE
 
 
 def port_of(address: str) -> int:
@@ -39,12 +48,14 @@ def port_of(address: str) -> int:
 
 def resolved(address: str) -> str:
     """Put a number for a host's name: ZeroMQ listens only at numbers and at interfaces' names."""
-    port, host = port_of(address), address.removeprefix("tcp://").rpartition(":")[0]
+    port, host = port_of(address), tcp.host_of(address)
+    if host == EVERY_INTERFACE and not socket.has_dualstack_ipv6():
+        return f"tcp://0.0.0.0:{port}"
     if _ip(host) or host in (name for _, name in socket.if_nameindex()):
         return address
     try:
-        return f"tcp://{socket.gethostbyname(host)}:{port}"
-    except (OSError, UnicodeError) as error:
+        return _address(tcp.number_of(host), port)
+    except OSError as error:
         raise RunError(f"cannot listen at {address}: {error}") from None
 
 
@@ -56,8 +67,11 @@ def _addresses(host_option: str, host: str, port_option: str, port: int, seats: 
         raise InputError(
             f"{port_option}: {seats} seats need ports from {port} up, within 1 to 65535"
         )
-    place = f"[{bare}]" if ":" in bare else bare
-    return [f"tcp://{place}:{port + seat}" for seat in range(seats)]
+    return [_address(bare, port + seat) for seat in range(seats)]
+
+
+def _address(host: str, port: int) -> str:
+    return f"tcp://[{host}]:{port}" if ":" in host else f"tcp://{host}:{port}"
 
 
 def _ip(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

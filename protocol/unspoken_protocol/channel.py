@@ -5,7 +5,7 @@ import math
 from unspoken_protocol.arrays import Ints
 from unspoken_protocol.codec import Codec
 from unspoken_protocol.errors import ProtocolError
-from unspoken_protocol.messages import BLOCK, WINDOW, Hello, Reply, Save, Start, Step
+from unspoken_protocol.messages import BLOCK, SESSIONS, WINDOW, Hello, Reply, Save, Start, Step
 
 SETBACKS = 3
 """After this many processes in a row have got no further, replaying is no longer progress."""
@@ -14,6 +14,9 @@ TIMING_EVERY = 0.002
 """Seconds between round trips that are timed. To time every one would slow quick steps."""
 BACK_OFF = 1.2
 """Doubling would be too steep: with a fifth of messages lost, half of all exchanges fail."""
+SPARE_BYTES_PER_SECOND = 200
+"""The most that is spent on repeats while nothing is known to be lost. On a slow link the first
+copy is still on its way, and further ones would hold up the next message."""
 
 
 class RoundTrips:
@@ -61,10 +64,13 @@ class Channel:
         self._timed: tuple[int, float] | None = None  # A message sent just once, and when.
         self._time_from = -math.inf
         self._waiting = 0.0  # The timeout, once it has run out since the last reply.
+        self._held_back = (-math.inf, 0.0)  # The `due` that a held repeat set, and since when.
         self.due = math.inf
         self.answered = False
         """Whether the last question has its answer. If it asked for `actions`, they are there."""
         self.actions: Ints | None = None
+        self.last_saved = episode
+        """The episode of the last Save that was posted."""
 
     @property
     def greeted(self) -> bool:
@@ -82,6 +88,7 @@ class Channel:
         self._log.append(self._codec.encode(message))
         if isinstance(message, Save):
             self._asked, self._wants_actions, self.answered = message.number, False, False
+            self.last_saved = message.episode
         elif message.view is not None:
             self._asked, self._wants_actions, self.answered = message.number, True, False
 
@@ -90,20 +97,21 @@ class Channel:
         del self._log[: number - self._checkpoint[1]]
         self._checkpoint = (episode, number)
 
-    def greet(self, hello: Hello) -> None:
-        """Open a session if the Hello comes from a process that this channel has not started."""
-        if not 0 <= hello.session < 2**62:
+    def greet(self, hello: Hello) -> bool:
+        """Open a session, and say so, if this channel has not started the Hello's process."""
+        if not 0 <= hello.session < SESSIONS:
             raise ProtocolError(f"session {hello.session}, which no Start has named")
         if hello.token != self._token:
             self._setbacks = 0 if self._acknowledged > self._furthest else self._setbacks + 1
             self._furthest = max(self._furthest, self._acknowledged)
         elif hello.session < self._session + self.has_applied(self._checkpoint[1]):
-            return  # It has been started, or would still obey the Start that is on its way.
+            return False  # It has been started, or would still obey the Start that is on its way.
         block, theirs = divmod(hello.session, BLOCK)
         self._token = hello.token
-        self._session = block * BLOCK + max(self._session % BLOCK, theirs) + 1
+        self._session = _next_session(block * BLOCK + max(self._session % BLOCK, theirs))
         self._acknowledged = self._transmitted = self._checkpoint[1] - 1
         self._timed, self._waiting, self.due, self.answered = None, 0.0, math.inf, False
+        return True
 
     def acknowledge(self, reply: Reply, now: float) -> bool:
         """Take in a reply, and say whether it brings the run any further."""
@@ -143,8 +151,13 @@ class Channel:
             self.due = now + self._timer.timeout
         return frames
 
-    def overdue(self, now: float) -> list[bytes]:
-        """Return every unanswered frame again, and wait longer this time."""
+    def overdue(self, now: float, may_be_lost: bool = True) -> list[bytes]:
+        """Return every unanswered frame again, and wait longer this time.
+
+        If the wire knows of no loss, they are held back for a time that grows with their size.
+        """
+        if not may_be_lost and self._holds_back(now):
+            return []
         timer = self._timer
         if self._waiting:
             self._waiting = timer.longer(self._waiting)
@@ -154,3 +167,21 @@ class Channel:
         frames = self.outgoing(now)
         self._timed, self.due = None, now + self._waiting
         return frames
+
+    def _holds_back(self, now: float) -> bool:
+        due, since = self._held_back
+        if due != self.due:  # This wait is a new one.
+            since = self.due - (self._waiting or self._timer.timeout)
+        base = self._checkpoint[1]
+        unanswered = self._log[max(self._acknowledged - base, 0) : max(self._transmitted - base, 0)]
+        if sum(map(len, unanswered)) <= SPARE_BYTES_PER_SECOND * (now - since):
+            return False
+        self._timed, self.due = None, now + self._timer.timeout
+        self._held_back = (self.due, since)
+        return True
+
+
+def _next_session(session: int) -> int:
+    """The next number that a 64-bit float holds exactly, since JavaScript has no other kind."""
+    gap = max(1, int(math.ulp(session)))
+    return (session // gap + 1) * gap

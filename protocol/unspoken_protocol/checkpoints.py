@@ -82,7 +82,9 @@ class Checkpoints:
 
     def clear(self) -> None:
         """Delete this role's state, and nothing else: its ticket may lie in the same folder."""
-        self._delete(r"[0-9]+\.(npz|crashed)|run|replay|processes|fallbacks|intents|release")
+        self._delete(
+            r"[0-9]+\.(npz|crashed)|run|replay|processes|players|fallbacks|intents|release"
+        )
 
     def rewind(self) -> None:
         """Delete the checkpoints and what only they explain, so that the run begins again."""

@@ -4,6 +4,7 @@ Arrays travel as raw little-endian bytes. Their width, and which of them are lef
 the seat's briefing alone, so the size of a message says nothing that its fields do not.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -14,6 +15,7 @@ from unspoken_protocol.briefing import MISSED, Briefing, integer_width
 from unspoken_protocol.errors import ProtocolError
 from unspoken_protocol.kernels import kernel
 from unspoken_protocol.messages import (
+    SESSIONS,
     End,
     Failure,
     Feedback,
@@ -64,6 +66,8 @@ class _Reply(msgspec.Struct, array_like=True, tag="reply"):
 _encode = msgspec.msgpack.Encoder().encode
 _to_agent = msgspec.msgpack.Decoder(Start | _Step | Save | Refusal | End)
 _to_environment = msgspec.msgpack.Decoder(Hello | _Reply | Failure)
+_SESSION_AT = {"hello": 3, "reply": 2}
+"""The place of the session in each message from an agent that has one."""
 
 
 class Codec:
@@ -105,7 +109,10 @@ class Codec:
 
     def decode_to_environment(self, frame: bytes) -> ToEnvironment:
         """Read what the agent sent, or raise `ProtocolError`."""
-        message: Hello | _Reply | Failure = _decode(_to_environment, frame)
+        try:
+            message: Hello | _Reply | Failure = _decode(_to_environment, frame)
+        except ProtocolError:
+            message = _decode(_to_environment, _with_integer_session(frame))
         if not isinstance(message, _Reply):
             return message
         data, replicas = message.actions, self._briefing.replicas
@@ -229,6 +236,18 @@ def _widen(data: bytes, width: int, least: int, limit: int, values: Ints) -> boo
     for index in range(len(values)):
         outside |= (values[index] - least) | (limit - 1 - values[index])
     return outside >= 0
+
+
+def _with_integer_session(frame: bytes) -> bytes:
+    """Mend a session that came as a whole float, which is how JavaScript may send a large one."""
+    with suppress(ValueError, LookupError, RecursionError):
+        items = msgspec.msgpack.decode(frame, type=list[msgspec.Raw])
+        place = _SESSION_AT[msgspec.msgpack.decode(items[0], type=str)]
+        session = msgspec.msgpack.decode(items[place], type=float)
+        if session.is_integer() and 0 <= session < SESSIONS:
+            items[place] = msgspec.Raw(_encode(int(session)))
+            return _encode(items)
+    return frame
 
 
 def _decode(decoder: msgspec.msgpack.Decoder[Any], frame: bytes) -> Any:

@@ -17,15 +17,20 @@ HELLO_EVERY = 0.5
 class Inbox:
     """Orders what the network has shuffled, and answers again what the network has lost."""
 
-    def __init__(self, apply: Apply, token: str) -> None:
+    def __init__(self, apply: Apply, token: str, learner: str | None = None) -> None:
         self._apply = apply
-        self._token = token
+        self._token, self._learner = token, learner
         self._block = self._session = zlib.crc32(token.encode()) % 2**26 * BLOCK
         self._early: dict[int, Step | Save] = {}
         self._last_reply: Reply | None = None
         self._noted, self._hello_at = -1, -math.inf
         self.applied = -1
         """The number of the last message carried out."""
+        self._last_save: Save | None = None
+
+    def has_reached(self, episodes: int) -> bool:
+        """Whether the last message carried out is the Save after so many episodes."""
+        return self._last_save == Save(self.applied, episodes)
 
     def hello(self, now: float) -> Hello | None:
         """Return a Hello if one is due. Call it first, then whenever no reply is."""
@@ -34,7 +39,7 @@ class Inbox:
         if now < self._hello_at:
             return None
         self._hello_at = now + HELLO_EVERY
-        return Hello(VERSION, self._token, self._session)
+        return Hello(VERSION, self._token, self._session, self._learner)
 
     def receive(self, message: Start | Step | Save) -> Reply | None:
         """Take in a message, and return the reply to send, if any."""
@@ -56,6 +61,8 @@ class Inbox:
             self.applied = following.number
             if actions is not None or not isinstance(following, Step):
                 reply = self._last_reply = Reply(following.number, self._session, actions)
+                if actions is None:
+                    self._last_save = following if isinstance(following, Save) else None
             following = self._early.pop(self.applied + 1, None)
         return reply
 

@@ -3,15 +3,16 @@
 A tcp link always uses CURVE, and admits one key at each end.
 """
 
+import errno
+import itertools
 import os
-import socket
 import time
 from collections.abc import Callable, Sequence
-from urllib.parse import urlsplit
 
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
+from unspoken_protocol import tcp
 from unspoken_protocol.errors import InputError, RunError
 from unspoken_protocol.messages import WINDOW
 from unspoken_protocol.tickets import Endpoint, Keys
@@ -21,6 +22,13 @@ SLICE = 0.1
 ROUTING_ID = b"agent"
 SPIN = 0.001
 """The longest that an eager end keeps its core awake for a frame, in seconds."""
+DEAD_AFTER = 10.0
+"""Seconds without a byte, in spite of a ping every second, after which an agent dials again."""
+REDIAL_EVERY = 1.0
+"""The least time between an agent's own attempts to connect, in seconds. ZeroMQ makes more."""
+REFUSALS = 6
+"""So many failed handshakes in a row, with a ZeroMQ socket there after each, show a wrong key."""
+_monitors = itertools.count()
 _MORE, _NO_WAIT, _READABLE = int(zmq.SNDMORE), int(zmq.DONTWAIT), int(zmq.POLLIN)
 
 
@@ -44,6 +52,7 @@ class Listener:
             self._authenticator = ThreadAuthenticator(self._context)
             self._authenticator.start()
         self._sockets: list[zmq.Socket[bytes]] = []
+        self._monitors: list[zmq.Socket[bytes]] = []
         self._peers = [ROUTING_ID] * len(endpoints)  # So End reaches an agent that is yet to speak.
         self._turn = 0
         try:
@@ -86,9 +95,29 @@ class Listener:
             time.sleep(min(timeout, 0.0001))
         return None
 
+    def may_have_lost(self, seat: int) -> bool:
+        """Whether the seat has connected since the last call. Nothing else loses a frame."""
+        monitor, connected = self._monitors[seat], False
+        while monitor.poll(0):
+            monitor.recv_multipart()
+            connected = True
+        self._sockets[seat].get(zmq.EVENTS)  # Makes the router take the new connection over.
+        return connected
+
+    def hang_up(self, seat: int) -> None:
+        """Close one seat's port. From then on, receive only with no seat to expect."""
+        router = self._sockets[seat]
+        self._everyone.unregister(router)
+        router.disable_monitor()
+        router.close()
+
     def close(self) -> None:
         for router in self._sockets:
-            router.close()
+            if not router.closed:
+                router.disable_monitor()
+                router.close()
+        for monitor in self._monitors:
+            monitor.close(0)
         if self._authenticator is not None:
             self._authenticator.stop()
         self._context.term()
@@ -105,10 +134,11 @@ class Listener:
     def _listen(self, endpoint: Endpoint, largest_frame: int) -> None:
         router = self._context.socket(zmq.ROUTER)
         self._sockets.append(router)
+        self._monitors.append(_monitor(router, zmq.EVENT_HANDSHAKE_SUCCEEDED))
         _configure(router, endpoint.address, endpoint.keys)
         router.router_handover = 1
         router.maxmsgsize = largest_frame
-        router.rcvhwm = 256  # Two minutes of Hellos. A full queue would stop the heartbeats.
+        router.ipv6 = endpoint.address.startswith("tcp://[")
         if endpoint.keys and self._authenticator:
             # CURVE admits everybody unless all three are set.
             domain = f"seat-{len(self._sockets)}"
@@ -117,12 +147,22 @@ class Listener:
             router.zap_enforce_domain = 1
             self._authenticator.configure_curve_callback(domain, _OneKey(endpoint.keys.peer))
         try:
-            router.bind(endpoint.address)
+            _bind(router, endpoint.address)
         except zmq.ZMQError as error:
             cause = os.strerror(error.errno or 0)
             if error.errno == zmq.EADDRINUSE:
                 cause += "; stop what listens there, or write tickets with another --port"
             raise RunError(f"cannot listen at {endpoint.address}: {cause}") from None
+
+
+def _bind(router: zmq.Socket[bytes], address: str) -> None:
+    try:
+        router.bind(address)
+    except zmq.ZMQError as error:
+        if error.errno != errno.ENODEV:
+            raise
+        router.ipv6 = True  # The address may name an interface that has no IPv4 address.
+        router.bind(address)
 
 
 def _poller(routers: Sequence[zmq.Socket[bytes]]) -> zmq.Poller:
@@ -149,19 +189,14 @@ class Dialler:
     def __init__(
         self, address: str, keys: Keys | None, patience: float, say: Callable[[str], None]
     ) -> None:
-        self._address, self._patience, self._say = address, patience, say
+        self._address, self._keys, self._patience, self._say = address, keys, patience, say
         self._apart_since: float | None = time.monotonic()
-        self._failed_handshakes = 0
-        self._greeted = False
+        self._descriptor = -1  # Of the present connection.
+        self._idle_since: float | None = None
+        self._key_check = _KeyCheck(address)
         self._context = zmq.Context()
-        self._socket = self._context.socket(zmq.DEALER)
-        self._monitor = self._socket.get_monitor_socket()
         try:
-            _configure(self._socket, address, keys)
-            self._socket.routing_id = ROUTING_ID
-            if keys:
-                self._socket.curve_serverkey = keys.peer.encode()
-            self._socket.connect(address)
+            self._dial(tcp.needs_ipv6(address))
         except (zmq.ZMQError, InputError, ValueError) as error:
             self.close()
             raise InputError(f"cannot dial {address!r}: {error}") from None
@@ -170,6 +205,10 @@ class Dialler:
     @property
     def connected(self) -> bool:
         return self._apart_since is None
+
+    @property
+    def seconds_apart(self) -> float:
+        return 0.0 if self._apart_since is None else time.monotonic() - self._apart_since
 
     def send(self, frame: bytes) -> None:
         try:
@@ -184,53 +223,130 @@ class Dialler:
         try:
             frame = self._socket.recv()
         except zmq.Again:
-            frame = None
-        if frame is None or self._apart_since:
-            while self._monitor.poll(0):
-                self._notice(recv_monitor_message(self._monitor)["event"])
-        if frame is not None:
-            return frame
-        if self._apart_since and time.monotonic() - self._apart_since > self._patience:
-            raise RunError(f"no environment at {self._address} for {self._patience:g} s; giving up")
-        return None
+            self._look_after_connection()
+            return None
+        if self._apart_since:
+            self._read_events()
+        self._idle_since = None
+        return frame
 
     def close(self) -> None:
+        self._hang_up(500 if self.connected else 0)
+        self._context.term()
+
+    def _dial(self, ipv6: bool) -> None:
+        self._socket = self._context.socket(zmq.DEALER)
+        self._monitor = _monitor(self._socket, zmq.EVENT_ALL)
+        self._last_event, self._dialled_at = 0, time.monotonic()
+        _configure(self._socket, self._address, self._keys)
+        self._socket.routing_id, self._socket.ipv6 = ROUTING_ID, ipv6
+        self._socket.connect_timeout = int(1000 * DEAD_AFTER)
+        if self._keys:
+            self._socket.curve_serverkey = self._keys.peer.encode()
+        self._socket.connect(self._address)
+
+    def _hang_up(self, linger_ms: int) -> None:
         self._socket.disable_monitor()
         self._monitor.close(0)
-        self._socket.close(500 if self.connected else 0)
-        self._context.term()
+        self._socket.close(linger_ms)
+
+    def _dial_again(self, other_family: bool = False) -> None:
+        ipv6 = bool(self._socket.ipv6) != other_family
+        self._hang_up(0)
+        self._dial(ipv6)
+
+    def _look_after_connection(self) -> None:
+        """Call this when no frame is waiting."""
+        handshake_failed = self._read_events()
+        if self.connected:
+            if self._keys and self._is_dead():
+                self._notice(zmq.EVENT_DISCONNECTED)
+                self._dial_again()
+            return
+        if handshake_failed and self._key_check.is_wrong():
+            raise self._wrong_key()
+        if self.seconds_apart > self._patience:
+            raise RunError(f"no environment at {self._address} for {self._patience:g} s; giving up")
+        if min(self.seconds_apart, time.monotonic() - self._dialled_at) > REDIAL_EVERY:
+            if self._last_event == zmq.EVENT_DISCONNECTED:
+                self._dial_again()  # ZeroMQ gives up on a peer that answers in another protocol.
+            elif self._last_event == zmq.EVENT_CONNECT_RETRIED and tcp.has_name(self._address):
+                self._dial_again(other_family=True)  # ZeroMQ tries only IPv4, or only IPv6.
+
+    def _is_dead(self) -> bool:
+        """Judge by bytes, of which a slow frame and the environment's pings both bring some."""
+        now = time.monotonic()
+        self._idle_since = self._idle_since or now
+        if now - self._idle_since < min(DEAD_AFTER, self._patience):
+            return False
+        silence = tcp.seconds_since_last_byte(self._descriptor)
+        if silence is None:  # No frame may take longer than this anyway.
+            return now - self._idle_since > self._patience
+        return silence > DEAD_AFTER
+
+    def _read_events(self) -> bool:
+        """Catch up with the monitor, and say whether a handshake was cut off meanwhile."""
+        failed = False
+        while self._monitor.poll(0):
+            report = recv_monitor_message(self._monitor)
+            self._last_event = event = report["event"]
+            failed |= event == zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
+            if event == zmq.EVENT_CONNECTED:
+                self._descriptor = int(report["value"])
+            self._notice(event)
+        return failed
 
     def _notice(self, event: int) -> None:
         if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
-            self._apart_since, self._failed_handshakes = None, 0
+            self._apart_since = self._idle_since = None
+            self._key_check = _KeyCheck(self._address)
             self._say(f"connected to the environment at {self._address}")
         elif event == zmq.EVENT_DISCONNECTED and self.connected:
             self._apart_since = time.monotonic()
             self._say(f"lost the environment at {self._address}; waiting for it to come back")
         elif event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
             raise RunError(f"refused at {self._address}: this ticket's key is not for that seat")
-        elif event in (zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL, zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL):
-            self._failed_handshakes += 1
-            hopeless = event == zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL  # ZeroMQ will not try again.
-            if hopeless or self._keeps_failing():
-                raise RunError(
-                    f"refused at {self._address}: the key there is not the one in this ticket; "
-                    "are all the tickets from one `unspoken tickets`?"
-                )
+        elif event == zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL:
+            raise self._wrong_key()
 
-    def _keeps_failing(self) -> bool:
-        """Tell a wrong key from a tunnel with nothing behind it yet: both just hang up."""
-        if self._failed_handshakes % 5 or not self._address.startswith("tcp://"):
+    def _wrong_key(self) -> RunError:
+        return RunError(
+            f"refused at {self._address}: the key there is not the one in this ticket; "
+            "are all the tickets from one `unspoken tickets`?"
+        )
+
+
+class _KeyCheck:
+    """Tells a wrong key from a tunnel with nothing behind it yet: both just hang up."""
+
+    def __init__(self, address: str) -> None:
+        self._address = address
+        self._refusals = 0
+        self._next_probe = 0.0
+
+    def is_wrong(self) -> bool:
+        """Call this once for all the handshakes that have failed since the last call.
+
+        However many those were, they count as one: they may date from before the environment
+        started. Only failures that keep alternating with its greeting show a wrong key.
+        """
+        if time.monotonic() < self._next_probe:
             return False
-        place = urlsplit(self._address)
-        try:
-            with socket.create_connection((place.hostname, place.port or 0), timeout=2) as probe:
-                greets = probe.recv(1) == b"\xff"  # The first byte of every ZeroMQ greeting.
-        except OSError:
-            greets = False
-        # Something may have come up behind the tunnel just now, so it gets one more round.
-        doomed, self._greeted = greets and self._greeted, greets
-        return doomed
+        if tcp.greets(self._address):
+            self._refusals += 1
+        else:
+            self._refusals, self._next_probe = 0, time.monotonic() + REDIAL_EVERY
+        return self._refusals >= REFUSALS
+
+
+def _monitor(end: zmq.Socket[bytes], events: int) -> zmq.Socket[bytes]:
+    """Return a socket that reports these events, however long nobody reads them."""
+    address = f"inproc://monitor-{next(_monitors)}"
+    end.monitor(address, events)
+    monitor: zmq.Socket[bytes] = end.context.socket(zmq.PAIR)
+    monitor.rcvhwm = 0  # A full queue would block ZeroMQ's thread, and with it any `close`.
+    monitor.connect(address)
+    return monitor
 
 
 def _stay_awake(end: zmq.Socket[bytes]) -> None:
@@ -243,6 +359,9 @@ def _configure(end: zmq.Socket[bytes], address: str, keys: Keys | None) -> None:
     end.linger = 1000
     end.rcvtimeo = int(1000 * SLICE)
     end.sndhwm = 4 * WINDOW
+    # libzmq aborts the process if it pings while its receive queue is full (libzmq #3937, #4767).
+    # The protocol's window, and its sparing repeats, are what keep the queue short.
+    end.rcvhwm = 0
     if keys is None:
         if not address.startswith("ipc://"):
             raise InputError(f"{address} needs keys: only ipc links go unencrypted")
@@ -250,5 +369,5 @@ def _configure(end: zmq.Socket[bytes], address: str, keys: Keys | None) -> None:
     if not zmq.has("curve"):
         raise InputError("this build of ZeroMQ lacks CURVE; install pyzmq from its wheel")
     end.curve_publickey, end.curve_secretkey = keys.public.encode(), keys.secret.encode()
-    end.ipv6 = "[" in address
-    end.heartbeat_ivl, end.heartbeat_timeout = 1000, 10_000
+    # Pings with no timeout: only a whole frame resets ZeroMQ's, so a slow one would never arrive.
+    end.heartbeat_ivl, end.heartbeat_timeout = 1000, 0

@@ -23,6 +23,8 @@ WINDOW = 64
 """The most messages that are on their way to one agent, unanswered."""
 BLOCK = 2**36
 """Each agent process picks a block of so many session numbers, and gets its sessions from that."""
+SESSIONS = 2**62
+"""Every session number is below this."""
 
 
 @dataclass(slots=True)
@@ -70,6 +72,8 @@ class Hello(Struct, array_like=True, tag="hello"):
     version: int
     token: str
     session: int
+    learner: str | None = None
+    """The learner that plays, for the results. An agent that is not ours may leave it out."""
 
 
 class Start(Struct, array_like=True, tag="start"):

@@ -108,7 +108,8 @@ class Network:
         self.luck, self._stragglers, self._mishaps = luck, stragglers, mishaps
         self._clock, self._events, self._order, self._moments = 0.0, [], count(), count()
         self._doomed, self._life = False, 0
-        self.arrivals = deque()
+        self.arrivals, self._overtaken = deque(), set()
+        self._seats = range(len(briefings))
         self.hosts = [AgentHost(self, seat, briefing) for seat, briefing in enumerate(briefings)]
 
     def now(self):
@@ -128,6 +129,12 @@ class Network:
             return self.arrivals.popleft()
         return None
 
+    def may_have_lost(self, seat):
+        """Frames are lost only with a process. One that straggles counts, as over a new link."""
+        overtaken = seat in self._overtaken
+        self._overtaken.discard(seat)
+        return overtaken
+
     def wait(self, seconds, enough=lambda: False):
         until = self._clock + seconds
         while not enough():
@@ -142,6 +149,8 @@ class Network:
 
     def carry(self, deliver, load):
         straggles = self.luck.random() < self._stragglers
+        if straggles:
+            self._overtaken.update(self._seats)
         self.after(self.luck.uniform(0, STRAGGLER_S) if straggles else 1e-4, deliver, load)
 
     def tempt_fate(self):

@@ -110,8 +110,12 @@ def take_seat(role: str, ticket_file: Path, state: Path | None, patience: float 
 
     ticket = replace(ticket, patience_s=patience or ticket.patience_s)
     folder = state or user_state_path("unspoken") / ticket.run
-    if not serve(ticket, catalogue_of(seat), folder, say, say):
+    ending = serve(ticket, catalogue_of(seat), folder, say, say)
+    if ending == "cut short":
         raise RunError("the run ended early; only the environment knows why")
+    if ending == "unconfirmed":  # If the environment died at the very end, it will need them.
+        say(f"every episode is played and the environment has gone; checkpoints stay in {folder}")
+        return
     Checkpoints(folder, ticket.run, seat).clear()
     if state is None:
         with suppress(OSError):  # Another seat on this host may still be using it.

@@ -81,7 +81,13 @@ def test_tickets_are_never_written_over():
 
 @pytest.mark.parametrize(
     ("host", "bind"),
-    [("localhost", "127.0.0.1"), ("::1", "::1"), ("hub.lan", "0.0.0.0"), ("fd00::1", "::")],
+    [
+        ("localhost", "127.0.0.1"),
+        ("::1", "::1"),
+        ("hub.lan", "::"),
+        ("10.0.0.5", "0.0.0.0"),
+        ("fd00::1", "::"),
+    ],
 )
 def test_the_environment_listens_beyond_loopback_only_if_the_agents_come_from_there(host, bind):
     assert addresses.default_bind(host) == bind
