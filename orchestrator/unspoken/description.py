@@ -14,6 +14,7 @@ from unspoken.homes import catalogue_of
 from unspoken.scenario import Table
 from unspoken.sources import ARRAYS, ScenarioSource
 from unspoken_environment.plan import REVISION
+from unspoken_environment.players import Players
 
 FORMAT = 1
 """Of a results folder and of `--json`."""
@@ -48,6 +49,16 @@ class Description:
     """By the scenario's table: the SHA-256 of each of the user's modules that its code imports."""
     folder: str | None = None
     """Where the results were written, so that the inputs can be found if all has moved."""
+    substituted: tuple[str, ...] = ()
+    """The seats that were not played by the scenario's learner alone. `learners` says by whom."""
+
+    def with_players(self, players: Players) -> "Description":
+        """Name the learners that really played, in place of those that the tickets name."""
+        if not any(map(players.of, self.learners)):  # No step was played.
+            return self
+        learners = {seat: " and ".join(players.of(seat)) or "none" for seat in self.learners}
+        substituted = tuple(seat for seat in learners if learners[seat] != self.learners[seat])
+        return replace(self, learners=learners, substituted=substituted)
 
     def revision_of(self, role: str) -> int:
         return self.revisions.get(role, 1)

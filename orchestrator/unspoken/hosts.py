@@ -19,6 +19,7 @@ from unspoken.progress import Progress
 from unspoken.result import Result
 from unspoken_environment.outcome import Outcome
 from unspoken_environment.plan import EnvironmentTicket
+from unspoken_environment.players import Players
 from unspoken_protocol.checkpoints import Checkpoints
 from unspoken_protocol.errors import InputError
 from unspoken_protocol.tickets import (
@@ -107,20 +108,25 @@ def play_environment(
     results: list[Result] = []
 
     def keep(outcome: Outcome) -> None:
+        played = description.with_players(players)
+        folder.begin(scenario, played)  # First, so that no outcome is ever under the wrong names.
         outcome.write(folder.outcome_file)
-        results.append(Result(scenario, description, outcome))
+        results.append(Result(scenario, played, outcome))
 
     with folder.held():
         if folder.outcome_file.exists() and not (earlier := folder.load()).partial:
             return folder.write_up(earlier)  # Only the writing was cut short; the agents have gone.
-        folder.begin(scenario, description)
+        players = Players(state, ticket.run)
+        folder.begin(scenario, description.with_players(players))
         if ticket.record:
             _record_tickets(folder.record, ticket, about)
         try:
             with Progress(scenario, description, shown=True) as watcher:
                 for seat, end in zip(ticket.plan.seats, ticket.endpoints, strict=True):
                     watcher.say(f"waiting for the {seat.name} at {end.address}")
-                host(ticket, state, folder.record if ticket.record else None, watcher, keep)
+                host(
+                    ticket, state, folder.record if ticket.record else None, watcher, keep, players
+                )
         except BaseException as error:
             if results:
                 folder.write_up(results[0])

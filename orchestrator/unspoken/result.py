@@ -10,7 +10,7 @@ import numpy as np
 
 from unspoken.description import FORMAT, Description
 from unspoken.policy import Policy, learnt_policy
-from unspoken.scenario import Table
+from unspoken.scenario import Table, names_of
 from unspoken.statistics import half_width
 from unspoken.team_label import team_changes, team_label
 from unspoken.text import counted, plain
@@ -44,17 +44,28 @@ class Result:
 
     @property
     def team(self) -> str:
-        return str(self.scenario["team"])
+        """The scenario's team. If another learner took one of its seats, this is `played_by`."""
+        return self.played_by if self.description.substituted else str(self.scenario["team"])
+
+    @property
+    def scenario_as_played(self) -> Table:
+        """The scenario for showing: it names no learner whose seats were all played by others."""
+        table, description = dict(self.scenario), self.description
+        kept = [seat for seat in description.learners if seat not in description.substituted]
+        for seat in description.substituted:
+            for unused in set(names_of(seat)).difference(*map(names_of, kept)):
+                table.pop(unused, None)
+        return table
 
     @property
     def team_changes(self) -> dict[str, Any]:
         """By dotted key: the learners that were not the team's own, and learners' settings."""
-        return team_changes(self.scenario, self.description.learners)
+        return team_changes(self.scenario_as_played, self.description.learners)
 
     @property
     def played_by(self) -> str:
         """The team's name and its changes, as in `default with follower = mine.py:Mine`."""
-        return team_label(self.team, self.team_changes)
+        return team_label(self.scenario["team"], self.team_changes)
 
     @property
     def replicas(self) -> int:

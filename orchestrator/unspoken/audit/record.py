@@ -50,7 +50,7 @@ class Record:
         """Read an agent's ticket, which must hold nothing that reading it would overlook."""
         path = ticket_file(self.folder.record, seat.name)
         withheld = self.description.mode == "hosts" and ".py:" in self.learner_of(seat)
-        if withheld and not path.exists():
+        if (withheld or seat.name in self.description.substituted) and not path.exists():
             raise CannotCheckError(
                 f"the ticket, with its code, stayed on its host; copy it to {path}"
             )

@@ -13,6 +13,10 @@ from unspoken_protocol.tickets import encode_ticket
 
 def replay_agent(record: Record, seat: Seat, run_code: bool) -> str:
     """An agent that acted on anything but its ticket and its messages acts differently here."""
+    if seat.name in record.description.substituted:
+        raise CannotCheckError(
+            f"the seat was played by {record.learner_of(seat)}, not by its ticket's learner alone"
+        )
     ticket = record.ticket_of(seat)
     if ticket.learner.algorithm.startswith("python:"):
         raise CannotCheckError(

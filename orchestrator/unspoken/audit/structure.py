@@ -47,7 +47,8 @@ def check_ticket(record: Record, seat: Seat) -> str:
     key = derive_key(str(record.scenario.get("seed")), seat.name)
     if name := _first_difference(ticket.briefing, replace(seat.briefing, key=key)):
         raise RunError(f"its briefing's `{name}` is not that of this seat")
-    if Path(ticket.learner.algorithm).name != record.learner_of(seat):
+    substituted = seat.name in record.description.substituted
+    if not substituted and Path(ticket.learner.algorithm).name != record.learner_of(seat):
         raise RunError(f"its learner is not {record.learner_of(seat)}, which the results name")
     scenario, names = check_scenario(record.scenario), names_of(seat.name)
     if ticket.crashes != tuple(crash.episode for crash in scenario.crash if crash.role in names):

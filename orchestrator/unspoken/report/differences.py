@@ -40,7 +40,7 @@ class Setup:
 
 def setup_of(result: Result) -> Setup:
     description = result.description
-    scenario = {key: value for key, value in result.scenario.items() if key != "sweep"}
+    scenario = {key: value for key, value in result.scenario_as_played.items() if key != "sweep"}
     settings = {"scenario": description.name, "team": result.team} | dict(dotted(scenario))
     settings["replicas"] = result.replicas
     seated = by_seat(description.learners) | description.learners

@@ -60,7 +60,8 @@ def run_values(result: Result) -> dict[str, Any]:
         "notes": result.notes,
         "repeatable": description.resumable,
         "conditions": quiet | conditions,
-        "setup": {key: text.setting(value) for key, value in text.dotted(result.scenario)}
+        "setup": {key: text.setting(value) for key, value in text.dotted(result.scenario_as_played)}
+        | {"team": text.setting(result.team)}
         | {"learners": text.setting(description.learners)}
         | {"mode": description.mode, "versions": versions},
     }

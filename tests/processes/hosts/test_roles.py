@@ -32,7 +32,7 @@ def test_with_their_tickets_alone_the_roles_repeat_a_local_run_of_a_users_data_a
 
     assert "stayed on its host; copy it to" in unspoken("audit", "out", "--no-replay").stdout
     dealt["follower"].rename("out/record/follower.ticket")
-    assert summary("audit", "out")["complete"]
+    assert summary("audit", "out", "--run-code")["complete"]
 
 
 @pytest.mark.slow
