@@ -93,7 +93,8 @@ class FaultyWire:
         down = any(start <= now - self.began < end for start, end in faults.outages)
         if down or luck.random() < faults.drop:
             self._tally.dropped[seat] += 1
-            self._disturbed.add(seat)
+            if _HELLO not in frame[:7]:  # The agent repeats that by itself, twice a second.
+                self._disturbed.add(seat)
             return
         twice = luck.random() < faults.duplicate
         self._tally.duplicated[seat] += twice
@@ -107,5 +108,5 @@ class FaultyWire:
 
 
 _NONE = Faults()
-_FAILURE = b"failure"
-"""The tag with which that message begins."""
+_FAILURE, _HELLO = b"failure", b"hello"
+"""The tags with which those messages begin."""

@@ -86,3 +86,21 @@ def test_an_agent_that_dies_at_the_same_step_in_every_life_does_not_hold_the_run
     with pytest.raises(RunError, match="the follower at there keeps dying"):
         scene.play()
     assert scene.network.now() < 60
+
+
+@pytest.mark.parametrize("drop", [0, 0.2])
+def test_a_large_message_is_not_sent_again_and_again_while_it_takes_20_s_to_arrive(drop):
+    scene = Scene(episodes=1, replicas=10_000, network={"follower": {"drop": drop}})
+    network, send, large = scene.network, scene.network.send, []
+
+    def send_slowly(seat, frame):
+        if seat == 1 and len(frame) > 10_000:
+            large.append(frame)
+            network.after(20, send, seat, frame)
+        else:
+            send(seat, frame)
+
+    network.send = send_slowly
+    assert scene.play() > 40
+    assert len(set(large)) == 2  # A view, and its feedback.
+    assert len(large) <= (4 if drop else 2)
