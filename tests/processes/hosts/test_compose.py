@@ -173,7 +173,7 @@ def test_a_users_chain_runs_apart_in_four_containers_and_crashed_roles_come_back
     results = json.loads((folder / "summary.json").read_text())
     assert results["incidents"]["restarts"] == {"environment": 1, "follower-2": 1}
     assert results["digests"] == api.run(scenario, in_process=True).digests
-    assert summary("audit", folder)["complete"]
+    assert summary("audit", folder, "--run-code")["complete"]
 
 
 def require_apart(project, containers, agents):
