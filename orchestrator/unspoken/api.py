@@ -15,6 +15,7 @@ from unspoken.folder import Folder, new_folder
 from unspoken.inputs import import_digests, open_scenario
 from unspoken.launching import play
 from unspoken.memory import processes_of, require_memory
+from unspoken.preloading import preloading
 from unspoken.progress import Progress
 from unspoken.result import Result
 from unspoken.resuming import reopen
@@ -114,7 +115,9 @@ def _finish(
 ) -> Result:
     """Play, and write up whatever there is, however the run ends."""
     try:
-        return folder.write_up(_play(ready, description, folder, watcher), report)
+        with preloading(description.mode, report):
+            result = _play(ready, description, folder, watcher)
+        return folder.write_up(result, report)
     except BaseException as error:
         if isinstance(error, InputError) and watcher.fresh:  # Such as a learner that will not load.
             folder.undo_begin()

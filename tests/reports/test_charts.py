@@ -6,10 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib import pyplot
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
 from scipy import stats
 
 from unspoken.report.chart import Axis, Chart, Line, Style
 from unspoken.report.curves import run_curves
+from unspoken.report.drawing import draw_data
 from unspoken.report.heat_maps import table_maps, timelines
 from unspoken.report.scales import scales_of
 from unspoken.statistics import difference, interval
@@ -81,6 +84,15 @@ def test_a_large_table_still_shows_its_best_cell_if_nobody_played_it(run):
     shown = numbers(table_maps(result))["means"]
     assert len(shown) == 24 * 24
     assert shown[shown.optimal].value.tolist() == [0.9]
+
+
+def test_each_tile_is_painted_in_its_own_shade(run):
+    means = [[0.1, 0.1, 0.9, 0.1], [0.9, 0.9, 0.5, 0.9]]
+    _, chart = table_maps(run({"environment": {"kind": "table", "means": means}}))
+    draw_data(chart, axes := Figure().add_subplot())
+    for (row, column), shade in np.ndenumerate(chart.tiles.shades):
+        over = [patch for patch in axes.patches if patch.get_path().contains_point((column, row))]
+        assert [to_hex(patch.get_facecolor()) for patch in over] == [chart.tiles.colours[shade]]
 
 
 def test_many_followers_parts_add_up_to_the_line_drawn_for_them(run):

@@ -39,6 +39,7 @@ def test_a_comparison_draws_and_tabulates_it_for_the_runs_that_have_it(teams, ru
         assert spread.set_index("run").most[label] == pytest.approx(own.max())
         cell = page.locator("#ranking tbody tr", has_text=label).locator("td").nth(6)
         assert cell.inner_text().startswith(f"{own.mean():#.4g}")
+    assert page.locator("[data-chart^=follower-regret-by-]").count() == 1
     assert page.locator("#ranking th").nth(6).inner_text() == "Follower's regret"
 
 

@@ -2,6 +2,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pytest
 
@@ -69,11 +70,12 @@ def test_every_kind_of_run_gets_a_small_page_with_its_figures(case, run, show):
 def test_the_curve_ends_where_the_axis_says_that_the_regret_is(run, show):
     result = run()
     figure = show(result).locator("[data-chart=regret] > svg")
-    ticks = figure.locator("text[text-anchor=end]").all()
+    ticks = figure.locator("text[style*='text-anchor: end']").all()
     values = [float(tick.text_content()) for tick in ticks]
-    heights = [tick.evaluate("text => text.transform.baseVal[0].matrix.f") for tick in ticks]
+    marks = [tick.locator("xpath=../..").locator("use") for tick in ticks]
+    heights = [float(mark.get_attribute("y")) for mark in marks]
     slope, offset = np.polyfit(heights, values, 1)
-    end = figure.locator("path").last.evaluate("path => path.getPointAtLength(1e9).y")
+    end = figure.locator(".line path").evaluate("path => path.getPointAtLength(1e9).y")
     top = figure.locator(".band").evaluate("path => path.getBBox().y")
     high = result.regret.mean() + 2.571 * result.regret.std(ddof=1) / 6**0.5
     assert slope * end + offset == pytest.approx(result.regret.mean(), rel=0.002)
@@ -91,6 +93,20 @@ def test_labels_stay_text_and_can_be_told_apart(run, show, awkward):
         "[data-chart=leader] text:has(title)", "all => all.map(text => text.firstChild.data)"
     )
     assert len(set(shown)) == len(awkward)
+
+
+def test_a_page_neither_follows_nor_changes_the_users_matplotlib_settings(run):
+    result = run("river", episodes=20)
+    usual = run_page(result)
+    own = {"text.usetex": True, "font.size": 30.0, "axes.facecolor": "black", "axes.grid": True}
+    with matplotlib.rc_context(own):
+        assert run_page(result) == usual
+        assert {key: matplotlib.rcParams[key] for key in own} == own
+
+
+def test_letters_that_matplotlibs_fonts_lack_raise_no_warning(run, awkward, recwarn):
+    run_page(run(random_table(7, 7, labels=[awkward, awkward]), episodes=5))
+    assert [str(warning.message) for warning in recwarn] == []
 
 
 def test_a_plain_run_bears_no_mark_and_reports_no_fault(run, show):

@@ -1,7 +1,7 @@
 """Pages and figures of results.
 
-Each figure is described once, as a `chart.Chart`. Pages draw it as inline SVG, so that a run ends
-without importing matplotlib, which draws it for saved files and for `plot`.
+Each figure is described once, as a `chart.Chart`. matplotlib draws it: as inline SVG for pages,
+for saved files, and for `plot`.
 """
 
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from unspoken import wording
-from unspoken.report import pages
+from unspoken.preloading import import_matplotlib_if_backend_is_named
 from unspoken.report.curves import run_curves, total_chart
 from unspoken.result import Result
 
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from unspoken.report.entries import Given
 
 __all__ = ["notebook_html", "plot", "run_page", "write_comparison"]
+
+import_matplotlib_if_backend_is_named()
 
 
 def write_comparison(
@@ -41,12 +43,16 @@ def write_comparison(
 
 def run_page(result: Result) -> str:
     """A run's self-contained `report.html`."""
+    from unspoken.report import pages
+
     sections, values = pages.run_sections(result), pages.run_values(result)
     return pages.render("run.html", **values, sections=sections, files=None, missing=())
 
 
 def notebook_html(result: Result) -> str:
     """The top of a run's page, as a fragment that leaves a notebook's own styles alone."""
+    from unspoken.report import pages
+
     charts = list(run_curves(result)) if result.episodes else []
     return pages.render("notebook.html", **pages.run_values(result), charts=charts)
 

@@ -1,4 +1,4 @@
-"""What a figure shows, said once. `svg` draws it for a page, and `drawing` with matplotlib."""
+"""What a figure shows, said once. `drawing` draws it with matplotlib."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -53,13 +53,16 @@ def curve_charts(entries: Sequence[Entry], measure: Measure) -> Iterator[Chart]:
 def follower_charts(entries: Sequence[Entry]) -> Iterator[Chart]:
     """The same charts again for the follower's own regret, of the runs of general-sum games."""
     measure = FOLLOWER_REGRET
-    if entries := [entry for entry in entries if entry.episodes and measure.series in entry.totals]:
-        yield from curve_charts(entries, measure)
-        for chart in (
-            *key_charts(entries, measure),
-            spread_chart(ranked(entries, measure), measure),
-        ):
-            yield replace(chart, name=f"{measure.stem}-{chart.name}")
+    games = [entry for entry in entries if entry.episodes and measure.series in entry.totals]
+    if not games:
+        return
+    keys = [key for key in games[0].varied if len({game.varied[key] for game in games}) > 1]
+    yield from curve_charts(games, measure)
+    narrowed = [replace(game, varied={key: game.varied[key] for key in keys}) for game in games]
+    spread = spread_chart(ranked(games, measure), measure)
+    spread = replace(spread, title="The spread of the follower's regret over replicas")
+    for chart in (*key_charts(narrowed, measure), spread):
+        yield replace(chart, name=f"{measure.stem}-{chart.name}")
 
 
 def _totals_chart(

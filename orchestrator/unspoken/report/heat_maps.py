@@ -28,6 +28,8 @@ MOST_SHOWN = 24
 MOST_PANELS = MOST_IN_PANEL = 12
 MOST_TABLES = 4
 """Of a star's followers."""
+_MOST_NOTES = MOST_SHOWN**2
+"""Values written on the tiles of all of a star's tables together. Each takes time to draw."""
 _PERCENTS = (0, 0.03, 0.1, 0.3, 1, 3, 10, 20, 30, 45, 60, 80, 100)
 """Where the shades of a share change. Exploring is rare, so they crowd near zero."""
 _SHADES = len(_PERCENTS) - 1
@@ -81,6 +83,7 @@ def _played_and_means(result: Result, table: _Cells) -> Iterator[Chart]:
     columns, x = table.across.busiest(counts[rows].T, best[rows].T, MOST_SHOWN)
     cells, edges = np.ix_(rows, columns), edges_of(len(columns))
     row, column = np.nonzero(best[cells])
+    tables = min(len(result.outcome.facts.branches), MOST_TABLES)
     seams = [
         _row_seams(edges, len(rows)),
         strokes(edges[1:-1, None], [-0.5, len(rows) - 0.5], _SEAM),
@@ -95,7 +98,7 @@ def _played_and_means(result: Result, table: _Cells) -> Iterator[Chart]:
             caption=caption,
             x=x,
             y=y,
-            tiles=_annotated(tiles, values),
+            tiles=_annotated(tiles, values) if values.size * tables <= _MOST_NOTES else tiles,
             lines=[*seams, _outlines(row, edges[column], edges[column + 1])],
             legend=[("optimal", _BEST)] if len(row) else [],
             numbers=stacked(

@@ -13,7 +13,7 @@ from unspoken import text, wording
 from unspoken.report.chart import Chart
 from unspoken.report.curves import run_curves
 from unspoken.report.heat_maps import MOST_PANELS, table_maps, timelines
-from unspoken.report.svg import chart_svg, sample_svg
+from unspoken.report.inline import chart_svg, sample_svg
 from unspoken.result import Result
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 
 from unspoken.report.chart import Axis, Chart
 from unspoken.text import clipped, round_number
@@ -21,17 +22,6 @@ class Scale:
     axis: Axis
     start: float
     end: float
-
-    def share(self, values: Floats | float) -> Floats:
-        """How far along the axis each value lies. What is off it is put at its end."""
-        inside = np.clip(values, min(self.start, self.end), max(self.start, self.end))
-        spaced = np.log10 if self.axis.log else np.asarray
-        start, end = spaced(self.start), spaced(self.end)
-        return np.asarray((spaced(inside) - start) / (end - start))
-
-    def shown(self, values: Floats) -> Floats:
-        """With NaN for what a log axis cannot show."""
-        return np.where(values > 0, values, np.nan) if self.axis.log else values
 
     def ticks(self) -> list[tuple[float, str]]:
         if self.axis.names:
@@ -72,11 +62,12 @@ def _short_names(names: Sequence[str]) -> list[str]:
     return [f"{clipped(name, _LONGEST_NAME - 4)} #{n}" for n, name in enumerate(names, 1)]
 
 
+def round_locator() -> MaxNLocator:
+    return MaxNLocator(_MOST_TICKS, steps=[1, 2, 5, 10])
+
+
 def _multiples(low: float, high: float) -> list[float]:
-    least = (high - low) / _MOST_TICKS
-    power = 10.0 ** math.floor(math.log10(least))
-    step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= least)
-    return [step * count for count in range(math.ceil(low / step), math.floor(high / step) + 1)]
+    return [float(tick) for tick in round_locator().tick_values(low, high) if low <= tick <= high]
 
 
 def _powers(low: float, high: float) -> list[float]:

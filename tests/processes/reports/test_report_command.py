@@ -1,3 +1,4 @@
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -41,9 +42,33 @@ def test_a_folder_without_results_is_refused_and_nothing_is_made(folder, cause):
     assert not Path("runs").exists()
 
 
-def test_a_run_writes_its_page_without_importing_matplotlib():
-    command = [sys.executable, "-X", "importtime", "-m", "unspoken", "run", *map(str, SMALL)]
-    done = run([*command, "--out", "out"], capture_output=True, text=True, timeout=180, check=True)
+def python(code, **variables):
+    command, environment = [sys.executable, "-c", code], os.environ | variables
+    done = run(command, capture_output=True, text=True, timeout=180, env=environment)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
+
+
+@pytest.mark.parametrize("report", [True, False])
+def test_the_libraries_that_a_write_up_needs_are_loaded_by_the_end_of_the_run(report):
+    loaded = python(f"""
+import sys, unspoken
+from unspoken.folder import Folder
+Folder.write_up = lambda *_: print(*sys.modules)
+unspoken.run("needle", episodes=5, replicas=2, out="out", report={report})
+""")
+    assert "scipy.special" in loaded
+    assert ("matplotlib" in loaded) == report
+    assert "matplotlib.pyplot" not in loaded
+
+
+@pytest.mark.parametrize("mode", [SMALL, SMALL[:-1]], ids=["in one process", "in several"])
+def test_a_run_gets_its_page_though_the_named_backend_is_not_installed(mode):
+    unspoken("run", *mode, "--out", "out", env=os.environ | {"MPLBACKEND": "absent"})
     assert "<svg" in Path("out/report.html").read_text()
-    assert "jinja2" in done.stderr
-    assert "matplotlib" not in done.stderr
+
+
+def test_a_named_backend_that_is_installed_stays_chosen():
+    code = "import os, unspoken.report, matplotlib as m\n"
+    code += "print(m.get_backend(), os.environ['MPLBACKEND'])"
+    assert python(code, MPLBACKEND="pdf") == ["pdf", "pdf"]
