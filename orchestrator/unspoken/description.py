@@ -15,6 +15,7 @@ from unspoken.scenario import Table
 from unspoken.sources import ARRAYS, ScenarioSource
 from unspoken_environment.plan import REVISION
 from unspoken_environment.players import Players
+from unspoken_protocol.files import replacing
 
 FORMAT = 1
 """Of a results folder and of `--json`."""
@@ -123,7 +124,9 @@ def adopt_arrays(
     """Move a problem that was given as arrays into the results folder, beside its scenario."""
     if not (scratch / ARRAYS).exists():
         return source, description
-    shutil.move(scratch / ARRAYS, folder / ARRAYS)
+    with (scratch / ARRAYS).open("rb") as given, replacing(folder / ARRAYS) as kept:
+        shutil.copyfileobj(given, kept)
+    (scratch / ARRAYS).unlink()
     table = {**source.table, "environment": {**source.table["environment"], "file": ARRAYS}}
     inputs = dict(description.inputs)
     inputs[ARRAYS] = inputs.pop(str(scratch / ARRAYS))

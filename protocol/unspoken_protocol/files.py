@@ -4,7 +4,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -29,6 +29,7 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` once it is whole and on the disk."""
     draft = path.with_name(f".{path.name}.part")
     with writing(path):
+        made = [folder for folder in path.parents if not folder.exists()]
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as f:
@@ -38,6 +39,18 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+    for entry in (path, *made):
+        sync_folder(entry.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Put a folder's list of names on the disk, so that a rename outlasts a power cut."""
+    with suppress(OSError):  # Windows cannot open a folder, and some file systems cannot sync one.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def write_text(path: Path, text: str) -> None:

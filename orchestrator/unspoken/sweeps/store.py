@@ -31,7 +31,7 @@ from unspoken.sweeps.parts import merged
 from unspoken.sweeps.worker import Played
 from unspoken_environment.outcome import Outcome
 from unspoken_protocol.errors import InputError
-from unspoken_protocol.files import replacing, write_text, writing
+from unspoken_protocol.files import replacing, sync_folder, write_text, writing
 
 TABLE, CURVES, PAGE = "sweep.csv", "sweep-curves.csv", "report.html"
 
@@ -112,6 +112,8 @@ class Store:
             for name in wanted:
                 if (self._earlier / name).exists() and not (self.path / name).exists():
                     (self._earlier / name).rename(self.path / name)
+        for folder in (self._earlier, self.path):
+            sync_folder(folder)
         return len(leaving)
 
     def folder_of(self, job: Job) -> Path:
