@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -17,6 +18,23 @@ PROCESS = 130 * 2**20
 USERS_LEARNER = 2000
 """A guess at one replica of a learner that we know nothing of."""
 MEMBERSHIPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+
+
+class _Names(NamedTuple):
+    """What a version of control groups calls its files, and the caches in `memory.stat`."""
+
+    limit: str
+    usage: str
+    reclaimable: tuple[str, ...]
+
+
+# The totals `cache` and `file` would include tmpfs, which cannot be reclaimed.
+_VERSION_1 = _Names(
+    "memory.limit_in_bytes", "memory.usage_in_bytes", ("total_active_file", "total_inactive_file")
+)
+_VERSION_2 = _Names(
+    "memory.max", "memory.current", ("active_file", "inactive_file", "slab_reclaimable")
+)
 
 
 def processes_of(plan: Plan, mode: Mode) -> int:
@@ -45,11 +63,11 @@ def needed_memory(
 
 def available_memory() -> int:
     """Bytes, within the limits of a container or a batch job."""
-    limits: list[int] = [psutil.virtual_memory().available]
-    for file in _limit_files():
-        with suppress(OSError, ValueError):  # It is not there, or says "max".
-            limits.append(int(file.read_text()))
-    return min(limits)
+    free: list[int] = [psutil.virtual_memory().available]
+    for group, names in _control_groups():
+        with suppress(OSError, ValueError):  # It has no limit: the file is missing, or says "max".
+            free.append(max(0, int((group / names.limit).read_text()) - _used(group, names)))
+    return min(free)
 
 
 def _needs(plan: Plan, learners: Sequence[LearnerChoice], replicas: int) -> dict[str, int]:
@@ -81,13 +99,23 @@ def _needs(plan: Plan, learners: Sequence[LearnerChoice], replicas: int) -> dict
     return needs
 
 
-def _limit_files() -> Iterator[Path]:
-    """Those of this process's control groups, in either version, and of every group above them."""
+def _used(group: Path, names: _Names) -> int:
+    """Bytes that a control group holds and that the kernel cannot take back."""
+    used = 0
+    with suppress(OSError, ValueError):
+        used = int((group / names.usage).read_text())
+        counts = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
+        used -= sum(int(counts.get(name, 0)) for name in names.reclaimable)
+    return max(0, used)
+
+
+def _control_groups() -> Iterator[tuple[Path, _Names]]:
+    """This process's, in either version, and every group above them."""
     for line in MEMBERSHIPS.read_text().splitlines() if MEMBERSHIPS.exists() else ():
         _, controllers, path = line.split(":", 2)
         group = Path(path.lstrip("/"))
         for folder in (group, *group.parents):
             if not controllers:
-                yield GROUPS / folder / "memory.max"
+                yield GROUPS / folder, _VERSION_2
             elif "memory" in controllers.split(","):
-                yield GROUPS / "memory" / folder / "memory.limit_in_bytes"
+                yield GROUPS / "memory" / folder, _VERSION_1
