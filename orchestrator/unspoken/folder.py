@@ -9,15 +9,13 @@ state/          while the run is partial: each role's checkpoints, and a copy of
 record/         transcripts and tickets, with --record
 """
 
-import fcntl
 import json
 import os
 import shlex
 import shutil
 import time
 import tomllib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -27,6 +25,7 @@ import msgspec
 import tomli_w
 
 from unspoken.description import FORMAT, Description, storable
+from unspoken.folder_lock import locked
 from unspoken.result import Result
 from unspoken.scenario import Table
 from unspoken.sources import ARRAYS, at_home
@@ -83,19 +82,9 @@ class Folder:
     def begun(self) -> bool:
         return (self.path / "run.json").exists()
 
-    @contextmanager
-    def held(self) -> Iterator[None]:
+    def held(self) -> AbstractContextManager[None]:
         """Keep any other run out of the folder meanwhile."""
-        descriptor = os.open(self.path, os.O_RDONLY)
-        try:
-            with suppress(OSError):  # Some network file systems have no locks.
-                try:
-                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    raise InputError(f"{self.path} is in use by a run that is going on") from None
-            yield
-        finally:
-            os.close(descriptor)
+        return locked(self.path)
 
     def begin(self, scenario: Table, description: Description) -> None:
         text = f"# Run with {description.releases}\n{tomli_w.dumps(storable(scenario))}"

@@ -45,7 +45,8 @@ class TimeLimit:
                 if self.exit_if_stuck:  # This timer needs no help from the interpreter.
                     faulthandler.dump_traceback_later(2 * self.seconds, exit=True, file=2)
                     undo.callback(faulthandler.cancel_dump_traceback_later)
-                if threading.current_thread() is threading.main_thread():
+                in_main_thread = threading.current_thread() is threading.main_thread()
+                if in_main_thread and hasattr(signal, "SIGALRM"):  # Windows has none.
                     handler = signal.signal(signal.SIGALRM, _ring)
                     undo.callback(signal.signal, signal.SIGALRM, handler or signal.SIG_DFL)
                     # It rings again, since an exception within a finaliser is dropped.
