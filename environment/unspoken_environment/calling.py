@@ -2,6 +2,7 @@
 
 import math
 import reprlib
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -9,10 +10,13 @@ from typing import Any
 from unspoken_environment.plan import Plan
 from unspoken_environment.problem import Code, Problem
 from unspoken_protocol.errors import InputError, RunError
+from unspoken_protocol.interrupts import announced_wait, stop_requests_deferred
 from unspoken_protocol.seeds import derive_key
 from unspoken_protocol.user_code import load_code, users_traceback
 
 FAILURES = (Exception, SystemExit)
+LONG_CLOSE = 1.0
+"""Seconds after which the user is told that `close()` is awaited."""
 
 
 class BadAnswerError(Exception):
@@ -29,6 +33,9 @@ def starting(name: str, undo: Callable[[], None] = lambda: None) -> Iterator[Non
     """Code that fails before the first step is bad input."""
     try:
         yield
+    except KeyboardInterrupt:
+        undo()
+        raise
     except FAILURES as error:
         undo()
         if isinstance(error, InputError):
@@ -37,12 +44,25 @@ def starting(name: str, undo: Callable[[], None] = lambda: None) -> Iterator[Non
 
 
 def close_all(things: list[Any], name: str) -> None:
-    """Call each `close` that there is, even if one fails, and empty the list."""
+    """Call each `close` that there is, even if one fails, and empty the list.
+
+    It may be making a device safe, so it has as long as it needs, and only Ctrl-C cuts it short.
+    """
+
+    def close(thing: Any) -> None:
+        try:
+            thing.close()
+        except KeyboardInterrupt:
+            stack.pop_all()
+            print(f"close() of {name} was cut short", file=sys.stderr, flush=True)
+            raise
+
+    waiting = f"waiting for close() of {name}; Ctrl-C cuts it short"
     try:
-        with ExitStack() as stack:
+        with stop_requests_deferred(), announced_wait(waiting, LONG_CLOSE), ExitStack() as stack:
             for thing in things:
                 if hasattr(thing, "close"):
-                    stack.callback(thing.close)
+                    stack.callback(close, thing)
             things.clear()
     except FAILURES as error:
         raise RunError(f"{name} failed to close:\n{users_traceback(error)}") from None

@@ -21,10 +21,12 @@ from unspoken.result import Result
 from unspoken.resuming import reopen
 from unspoken.sources import Given, at_home
 from unspoken_protocol.errors import InputError, RunError
+from unspoken_protocol.interrupts import interruptible
 
 Place: TypeAlias = str | os.PathLike[str]
 
 
+@interruptible()
 def run(
     scenario: Given,
     settings: Mapping[str, Any] | None = None,
@@ -74,6 +76,7 @@ def run(
         return _finish(replace(ready, source=source), description, folder, watcher, report)
 
 
+@interruptible()
 def resume(folder: Place, *, progress: bool = False) -> Result:
     """Finish an interrupted run from its last checkpoint, with the result it would have had."""
     place = Folder(at_home(folder))

@@ -13,7 +13,7 @@ from unspoken.folder import Folder
 from unspoken.homes import catalogue_of, package_of
 from unspoken.inputs import changed_imports, import_digests
 from unspoken.scenario import names_of
-from unspoken.supervisor import Role, Supervisor
+from unspoken.supervisor import Role, Supervisor, require_supervision
 from unspoken_environment.outcome import Outcome
 from unspoken_environment.plan import EnvironmentTicket
 from unspoken_protocol.errors import RunError
@@ -61,6 +61,7 @@ def load_learners(cast: Cast) -> None:
 def _play_in_processes(
     cast: Cast, description: Description, folder: Folder, watcher: "Watcher"
 ) -> None:
+    require_supervision()
     short = len(tempfile.gettempdir().encode()) <= LONGEST_SOCKET_FOLDER
     with tempfile.TemporaryDirectory(prefix="unspoken-", dir=None if short else "/tmp") as private:
         environment, agents = _tickets(cast, description, folder, f"ipc://{private}")

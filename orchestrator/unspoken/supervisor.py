@@ -1,6 +1,5 @@
 """Starts the roles as processes on this machine, restarts those that die, and reaps them all."""
 
-import fcntl
 import json
 import math
 import os
@@ -18,17 +17,28 @@ from typing import IO, TYPE_CHECKING, Any, cast
 
 import psutil
 
+from unspoken.process_groups import (
+    pausing_together,
+    require_process_groups,
+    signal_group,
+    signal_on_close,
+)
 from unspoken_protocol.checkpoints import SCHEDULED_CRASH
 from unspoken_protocol.errors import InputError, RunError
 from unspoken_protocol.import_scope import callers_path
+from unspoken_protocol.interrupts import StopRequest, announced_wait, stop_requests_deferred
 
 if TYPE_CHECKING:
     from unspoken_environment.run import Watcher
 
 FROZEN_AFTER = 2.0
 """Seconds for which a process may be stopped before it counts as dead."""
+LONGEST_LOOK = 0.5
+"""A longer gap between two looks at a process means that the whole run stood still."""
 GRACE = 10.0
-"""Seconds that the environment gets to write its results once it is told to stop."""
+"""Seconds that the environment gets to exit once it has failed, and closed its problem."""
+LONG_STOP = 5.0
+"""Seconds after which the user is told that the environment has yet to stop."""
 LEAVING = 2.0
 """Seconds that a process gets to exit once it has said its last."""
 
@@ -61,7 +71,7 @@ class _Child:
                 pass_fds=[tripwire],
                 env={"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": search_path()},
             )
-            _arm(tripwire, self.process.pid)
+            signal_on_close(tripwire, self.process.pid, signal.SIGKILL)
         except OSError as error:
             raise RunError(f"cannot start the {role.name}: {error.strerror}") from None
         finally:
@@ -69,11 +79,11 @@ class _Child:
         self.events = cast(IO[bytes], self.process.stdout)
         os.set_blocking(self.events.fileno(), False)
         self.error: str | None = None
-        self.done = self._frozen = False
+        self.done = self.leaving = self._frozen = False
         self.retry = True
         self._lifeline = cast(IO[bytes], self.process.stdin)
         self._unread = b""
-        self._running_at = time.monotonic()
+        self._looked_at, self._stopped_for = time.monotonic(), 0.0
         # A ticket can be larger than a pipe, and the child may freeze before it has read it all.
         self._postman = threading.Thread(target=self._hand_ticket, daemon=True)
         self._postman.start()
@@ -85,13 +95,17 @@ class _Child:
         if not heard:
             return None if ended or heard is not None else []
         *lines, self._unread = (self._unread + heard).split(b"\n")
-        return list(map(json.loads, lines))
+        events = list(map(json.loads, lines))
+        self.leaving |= any("leaving" in event for event in events)
+        return events
 
     def kill_if_frozen(self) -> None:
+        before, self._looked_at = self._looked_at, time.monotonic()
+        self._stopped_for += min(self._looked_at - before, LONGEST_LOOK)
         with suppress(psutil.Error):
             if psutil.Process(self.process.pid).status() != psutil.STATUS_STOPPED:
-                self._running_at = time.monotonic()
-            elif time.monotonic() - self._running_at > FROZEN_AFTER:
+                self._stopped_for = 0.0
+            elif self._stopped_for > FROZEN_AFTER:
                 self._frozen = True
                 self.process.kill()
 
@@ -100,8 +114,7 @@ class _Child:
         if not self.events.closed:
             with suppress(subprocess.TimeoutExpired):
                 self.process.wait(within)
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.process.pid, signal.SIGKILL)
+            signal_group(self.process.pid, signal.SIGKILL)
             self._postman.join(LEAVING)
             for pipe in (self._lifeline, self._held, self.events):
                 pipe.close()
@@ -130,6 +143,7 @@ class Supervisor:
 
     def __init__(self, roles: list[Role], restarts: int, watcher: "Watcher") -> None:
         """A role is restarted up to `restarts` times while the run gets no further."""
+        require_supervision()
         self._roles, self._restarts, self._watcher = roles, restarts, watcher
         self._children: dict[str, _Child] = {}
         self._selector = selectors.DefaultSelector()
@@ -140,22 +154,31 @@ class Supervisor:
         self._done = False
 
     def run(self) -> None:
-        try:
-            self._start_missing()
-            check_at = 0.0
-            while not self._done:
-                speaking = [key.data for key, _ in self._selector.select(0.25)]
-                if time.monotonic() > check_at:
-                    check_at, speaking = time.monotonic() + 0.2, list(self._children.values())
-                    for child in speaking:
-                        child.kill_if_frozen()
+        with pausing_together(lambda: [child.process.pid for child in self._children.values()]):
+            ctrl_c = False
+            try:
+                self._supervise()
+            except KeyboardInterrupt as interrupt:
+                ctrl_c = not isinstance(interrupt, StopRequest)
+                raise
+            finally:
+                with stop_requests_deferred():
+                    self._stop(signal.SIGUSR1 if ctrl_c else signal.SIGTERM)
+
+    def _supervise(self) -> None:
+        self._start_missing()
+        check_at = 0.0
+        while not self._done:
+            speaking = [key.data for key, _ in self._selector.select(0.25)]
+            if time.monotonic() > check_at:
+                check_at, speaking = time.monotonic() + 0.2, list(self._children.values())
                 for child in speaking:
-                    if not self._done:
-                        self._hear(child)
-                if not self._done and time.monotonic() > self._recall_at:
-                    self._start_missing()
-        finally:
-            self._stop()
+                    child.kill_if_frozen()
+            for child in speaking:
+                if not self._done:
+                    self._hear(child)
+            if not self._done and time.monotonic() > self._recall_at:
+                self._start_missing()
 
     def _start_missing(self) -> None:
         self._recall_at = math.inf
@@ -203,14 +226,12 @@ class Supervisor:
         self._watcher.say(f"{cause.splitlines()[0].rstrip(':')}; starting it again")
         self._start_missing()
 
-    def _stop(self) -> None:
+    def _stop(self, request: int) -> None:
         """Let the environment write what it has, and the agents finish, then kill what is left."""
         try:
             environment = self._children.get(self._roles[0].name)
             if environment and not self._done:
-                environment.process.terminate()
-                environment.process.send_signal(signal.SIGCONT)
-                environment.reap(GRACE)
+                self._stop_environment(environment, request)
             until = time.monotonic() + (LEAVING if self._done else 0.0)
             for child in self._children.values():
                 child.reap(max(0.0, until - time.monotonic()))
@@ -219,16 +240,41 @@ class Supervisor:
                 child.reap(0)
             self._selector.close()
 
+    def _stop_environment(self, child: _Child, request: int) -> None:
+        """Wait with no limit, since a live problem may be in a call or in its `close()`."""
+        name = child.role.name
+        child.process.send_signal(request)
+        child.process.send_signal(signal.SIGCONT)
+        try:
+            with announced_wait(f"waiting for the {name} to stop; Ctrl-C kills it", LONG_STOP):
+                self._await_leaving(child, math.inf)
+        except KeyboardInterrupt:
+            child.process.send_signal(signal.SIGUSR1)
+            self._await_leaving(child, LEAVING)
+            raise
+        finally:
+            killed = (None, -signal.SIGKILL)
+            if not child.leaving and child.process.poll() in killed:
+                print(f"the {name} was killed, so any close() was cut short", file=sys.stderr)
+        child.reap(LEAVING)
 
-def _arm(tripwire: int, group: int) -> None:
-    """Have Linux kill a process group as soon as the other end of this unused pipe closes.
+    def _await_leaving(self, child: _Child, within: float) -> None:
+        """The watcher hears nothing more, since it may be what has stopped the run."""
+        until = time.monotonic() + within
+        while not (child.leaving or child.events.closed) and time.monotonic() < until:
+            if (events := child.read()) is None:
+                return
+            for event in events:
+                if "error" in event:  # Such as a `close()` that failed.
+                    print(event["error"], file=sys.stderr)
+            child.kill_if_frozen()
+            time.sleep(0.01)
 
-    A child also watches its standard input, but cannot while it is frozen or stuck in C code.
-    """
-    if sys.platform == "linux":
-        fcntl.fcntl(tripwire, fcntl.F_SETOWN, -group)
-        fcntl.fcntl(tripwire, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(tripwire, fcntl.F_SETFL, os.O_ASYNC)
+
+def require_supervision() -> None:
+    require_process_groups(
+        "a process for each role", "run with --in-process, or in Python with in_process=True"
+    )
 
 
 def search_path() -> str:

@@ -14,6 +14,7 @@ from typing import NoReturn, TypeVar
 
 from unspoken_protocol.errors import InputError, LearnerError, RunError
 from unspoken_protocol.import_scope import sole_role
+from unspoken_protocol.standard_streams import protect_stderr
 from unspoken_protocol.tickets import decode_ticket
 
 Ticket = TypeVar("Ticket")
@@ -23,6 +24,7 @@ class Parent:
     """The process that started this one. When it goes, however it goes, so does this one."""
 
     def __init__(self) -> None:
+        protect_stderr()
         self._lifeline = os.fdopen(os.dup(0), "rb")
         self._events = os.fdopen(os.dup(1), "w", buffering=1)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -48,6 +50,8 @@ class Parent:
         except (InputError, RunError) as error:
             self._tell(error=str(error), retry=isinstance(error, LearnerError))
             status = 2 if isinstance(error, InputError) else 1
+        finally:
+            self._tell(leaving=True)  # A thread of the user's may keep the process from exiting.
         sys.stdout.flush()
         sys.exit(status)
 

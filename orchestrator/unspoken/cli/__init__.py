@@ -1,6 +1,6 @@
 """The `unspoken` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
-import signal
+import io
 import sys
 from typing import Any
 
@@ -8,13 +8,22 @@ import click
 
 from unspoken.cli import auditing, checking, listing, reporting, roles, running, sweeping
 from unspoken_protocol.errors import InputError, RunError
+from unspoken_protocol.interrupts import interruptible
+from unspoken_protocol.standard_streams import protect_stderr, protect_stdout
 
 
 class _Commands(click.Group):
     """Exit status: 0 done, 1 the run failed, 2 bad input, 130 interrupted."""
 
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        protect_stderr()
+        protect_stdout()
+        if isinstance(sys.stdout, io.TextIOWrapper):  # No label may fail for want of an encoding.
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*arguments, **options)
+
+    @interruptible()
     def invoke(self, ctx: click.Context) -> Any:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Stop as for Ctrl-C.
         try:
             return super().invoke(ctx)
         except (InputError, RunError, KeyboardInterrupt) as error:

@@ -46,8 +46,7 @@ def print_result(result: "Result", as_json: bool) -> None:
 
 
 def print_line(line: str) -> None:
-    """No label can steer the terminal, or fail a finished run for want of an encoding."""
+    """No label can steer the terminal."""
     from unspoken.text import plain
 
-    encoding = sys.stdout.encoding or "utf-8"
-    print(plain(line).encode(encoding, "backslashreplace").decode(encoding))
+    print(plain(line))

@@ -23,11 +23,13 @@ from unspoken.sweeps.store import CURVES, PAGE, TABLE, Store
 from unspoken.text import dotted
 from unspoken_protocol.errors import InputError, RunError
 from unspoken_protocol.files import write_text
+from unspoken_protocol.interrupts import interruptible
 
 MOST_COMPARED = 50
 """The page of a larger sweep takes long to draw, so it is left to `unspoken report`."""
 
 
+@interruptible()
 def sweep(
     scenario: Given,
     vary: Mapping[str, Iterable[Any]] | None = None,

@@ -5,6 +5,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from importlib.util import find_spec
@@ -12,9 +13,16 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, TypeAlias, cast
 
 from unspoken.memory import available_memory
-from unspoken.supervisor import search_path
+from unspoken.process_groups import (
+    pausing_together,
+    require_process_groups,
+    signal_group,
+    signal_on_close,
+)
+from unspoken.supervisor import LONG_STOP, search_path
 from unspoken.sweeps.jobs import Job
 from unspoken_protocol.errors import InputError, RunError
+from unspoken_protocol.interrupts import announced_wait, stop_requests_deferred
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -23,6 +31,8 @@ if TYPE_CHECKING:
 Scheduler: TypeAlias = "str | Client | Cluster"
 CLOSING = 15.0
 """Seconds that a local cluster gets to close."""
+_CLOSABLE = ("live", "gym")
+"""The kinds of problem that are a user's objects, which may have a `close()`."""
 
 
 def require_dask() -> None:
@@ -73,16 +83,10 @@ def connected(scheduler: Scheduler) -> Iterator["Client"]:
 
 
 @contextmanager
-def local_cluster(workers: int) -> Iterator["Client"]:
-    # A session of its own keeps the terminal's Ctrl-C away, so that stopping is orderly.
-    process = subprocess.Popen(
-        [sys.executable, "-P", str(Path(__file__).with_name("local.py")), str(workers)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        start_new_session=True,
-        env={**os.environ, "PYTHONPATH": search_path()},
-    )
-    try:
+def local_cluster(workers: int, jobs: Sequence[Job] = ()) -> Iterator["Client"]:
+    """If any of the `jobs` may have a `close()` to call, the cluster outlasts its runs."""
+    require_process_groups("a cluster on this machine", "name a Dask scheduler with --scheduler")
+    with _cluster_process(workers) as process, pausing_together(lambda: [process.pid]):
         from unspoken.sweeps.client import SweepClient  # Meanwhile, since Dask takes a second.
 
         try:
@@ -90,12 +94,54 @@ def local_cluster(workers: int) -> Iterator["Client"]:
         except EOFError:
             raise RunError("the local cluster did not start; its error is above") from None
         with closing(SweepClient(address, security)) as client:
-            yield client
-    finally:
+            try:
+                yield client
+            finally:
+                if any(job.source.table["environment"]["kind"] in _CLOSABLE for job in jobs):
+                    _await_runs(client)
+
+
+@contextmanager
+def _cluster_process(workers: int) -> Iterator["subprocess.Popen[bytes]"]:
+    watched, held = os.pipe()
+    with os.fdopen(held, "wb"):
+        with os.fdopen(watched, "rb"):
+            # A session of its own keeps the terminal's Ctrl-C away, so that stopping is orderly.
+            process = subprocess.Popen(
+                [sys.executable, "-P", str(Path(__file__).with_name("local.py")), str(workers)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                start_new_session=True,
+                pass_fds=[watched],
+                env={**os.environ, "PYTHONPATH": search_path()},
+            )
+            # If this process is killed during a pause, the cluster must wake in order to end.
+            signal_on_close(watched, process.pid, signal.SIGCONT)
         try:
-            with suppress(subprocess.TimeoutExpired):
-                process.communicate(timeout=CLOSING)
+            yield process
         finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+            try:
+                with suppress(subprocess.TimeoutExpired):
+                    process.communicate(timeout=CLOSING)
+            finally:
+                signal_group(process.pid, signal.SIGKILL)
+                process.wait()
+
+
+def _await_runs(client: "Client") -> None:
+    """Wait for cancelled runs to end. Closing the cluster would kill them within seconds."""
+    waiting = "waiting for the runs under way to stop; Ctrl-C kills them"
+    with stop_requests_deferred(), announced_wait(waiting, LONG_STOP):
+        try:
+            while client.status == "running" and _is_playing(client):
+                time.sleep(0.05)
+        except KeyboardInterrupt:
+            print("the runs under way are killed, so any close() is cut short", file=sys.stderr)
+            raise
+
+
+def _is_playing(client: "Client") -> bool:
+    with suppress(OSError):  # The cluster has gone, and its runs with it.
+        busy = client.run(lambda dask_worker: bool(dask_worker.active_keys), on_error="ignore")
+        return any(busy.values())
+    return False

@@ -11,12 +11,16 @@ import pickle
 import sys
 import tempfile
 
+from unspoken_protocol.standard_streams import protect_stderr
+
 SETTINGS = {
     # Dask always serves HTTP, with no keys. With no routes, it has nothing to show.
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     # A run that ends its worker gets one more try.
     "distributed.scheduler.allowed-failures": 1,
+    # After Ctrl-Z, a worker that has been silent for long is not lost.
+    "distributed.scheduler.worker-ttl": None,
     # A learner may start processes of its own.
     "distributed.worker.daemon": False,
     # These would take the interpreter from a run many times a second.
@@ -29,6 +33,7 @@ SETTINGS = {
 
 
 def serve(workers: int) -> None:
+    protect_stderr()
     reply = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a user's code prints goes to standard error.
     with tempfile.TemporaryDirectory(prefix="unspoken-", ignore_cleanup_errors=True) as scratch:

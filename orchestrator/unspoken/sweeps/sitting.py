@@ -64,7 +64,7 @@ class Sitting:
         if scheduler is not None:
             return cluster.connected(scheduler)
         workers = cluster.local_workers(self._missing, workers)
-        return cluster.local_cluster(min(workers, len(self._tasks(workers))))
+        return cluster.local_cluster(min(workers, len(self._tasks(workers))), self._missing)
 
     def _tasks(self, slots: int) -> list[Task]:
         share = slots // len(self._missing)

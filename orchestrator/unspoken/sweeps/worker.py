@@ -1,6 +1,7 @@
 """What a Dask worker does with a part of a run. It needs none of the user's files."""
 
 import pickle
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from unspoken.memory import processes_of, require_memory
 from unspoken.sweeps.imports import Modules, importable
 from unspoken_environment.outcome import Outcome
 from unspoken_protocol.errors import InputError, RunError
+from unspoken_protocol.standard_streams import drop_failed_writes, protect_stderr
 
 if TYPE_CHECKING:
     from distributed import Worker
@@ -89,6 +91,8 @@ def _begin_once(name: str) -> None:
 
 @contextmanager
 def _opened(parcel: Parcel) -> Iterator[tuple[Cast, Path]]:
+    protect_stderr()
+    drop_failed_writes(sys.__stdout__)  # A worker's standard output is only a log.
     here, wanted = installed_versions()["unspoken"], parcel.description.versions["unspoken"]
     if here != wanted:
         raise RunError(f"a worker has unspoken {here}; install {wanted} on every machine")
