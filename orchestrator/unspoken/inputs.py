@@ -91,7 +91,7 @@ def import_digests(table: Table) -> Imports:
     """For each table that names code: the SHA-256 of each of the user's modules that it imports."""
     digests = {}
     for name, section in table.items():
-        if not (isinstance(section, dict) and {"algorithm", "function"} & section.keys()):
+        if not (isinstance(section, dict) and {"algorithm", "function", "id"} & section.keys()):
             continue
         from unspoken.sweeps.imports import own_modules
 
