@@ -7,7 +7,7 @@
 
 x-confined: &confined
   image: unspoken:local
-  entrypoint: [python, -P, -m, unspoken.compose]
+  entrypoint: [python, -P, -m, unspoken.cli.compose]
   init: true
   read_only: true
   tmpfs: [/tmp]

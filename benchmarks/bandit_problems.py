@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from timing import SHARED
-from unspoken.scenario import Table
-from unspoken_protocol.arrays import Floats
+from unspoken.scenario.keys import Table
+from unspoken_runtime.arrays import Floats
 
 LIGAND, SOLVENT, BASE = "Ligand_SMILES", "Solvent_SMILES", "Base_SMILES"
 

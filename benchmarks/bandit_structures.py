@@ -5,7 +5,7 @@ import numpy as np
 
 from bandit_problems import gaussian, needle, table
 from bandit_trials import play, print_table, regret, replicas
-from unspoken.scenario import Table
+from unspoken.scenario.keys import Table
 
 ROUNDS = 20_000
 SLOW_FOLLOWER = table(

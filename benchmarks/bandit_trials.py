@@ -10,8 +10,8 @@ import numpy as np
 
 import unspoken
 from timing import SHARED, header, row
-from unspoken.result import Result
-from unspoken.sources import Given
+from unspoken.results.run_result import Result
+from unspoken.scenario.source import Given
 
 SUITE = {
     name: SHARED / "suite" / f"{name}.toml"

@@ -12,7 +12,7 @@ import click
 import unspoken
 from timing import UNSPOKEN, execute, header, rounded, row, run_command
 from unspoken.problems.builtin import SCENARIOS
-from unspoken.teams import TEAMS
+from unspoken.scenario.teams import TEAMS
 
 SIZES = ({"replicas": 1, "episodes": 2000}, {"replicas": 1024, "episodes": 1000})
 COLUMNS = [f"{size['replicas']:,}, {how}" for size in SIZES for how in ("command", "Python")]

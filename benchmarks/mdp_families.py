@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from unspoken_protocol.arrays import Floats
+from unspoken_runtime.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from claim_studies.findings import markdown
 from claim_studies.trials import SEED
 from mdp_families import HELD_OUT, TUNING, Mdp
 from timing import SHARED
-from unspoken.result import Result
-from unspoken.sources import Given
+from unspoken.results.run_result import Result
+from unspoken.scenario.source import Given
 
 EPISODES = 20_000
 SUITE = {name: SHARED / "suite" / f"{name}.toml" for name in ("random-mdp", "river", "lock")}

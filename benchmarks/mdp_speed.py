@@ -8,14 +8,14 @@ import click
 from claim_studies.findings import markdown
 from claim_studies.key_property import OpenAgent
 from claim_studies.trials import scenario
-from unspoken.casting import cast
-from unspoken.homes import catalogue_of
-from unspoken.sources import open_source
+from unspoken.scenario.catalogues import catalogue_of
+from unspoken.scenario.resolve import resolve
+from unspoken.scenario.source import open_source
 from unspoken_environment.agents import InProcess
 from unspoken_environment.game import Game
-from unspoken_environment.world import Setup
-from unspoken_protocol.arrays import Ints
+from unspoken_environment.worlds.world import Setup
 from unspoken_protocol.messages import Save, Start, Step
+from unspoken_runtime.arrays import Ints
 
 SIZES = (
     # states, next states of a cell, actions of a seat, stages, replicas
@@ -39,10 +39,10 @@ class TimedAgent(OpenAgent):
 
 def measure(problem: dict[str, Any], episodes: int, replicas: int, team: str) -> list[str]:
     """Return each seat's microseconds for a replica and step, and its state beside the estimate."""
-    ready = cast(open_source(scenario(problem, episodes, replicas, team=team)))
-    tickets = [ready.agent_ticket("timed", seat, "") for seat in range(len(ready.learners))]
+    spec = resolve(open_source(scenario(problem, episodes, replicas, team=team)))
+    tickets = [spec.agent_ticket("timed", seat, "") for seat in range(len(spec.learners))]
     seated = [TimedAgent(ticket) for ticket in tickets]
-    game, agents = Game(Setup(ready.plan, None), linked=False), InProcess(seated)
+    game, agents = Game(Setup(spec.plan, None), linked=False), InProcess(seated)
     for episode in range(episodes):
         game.play(episode, agents)
     steps = episodes * problem["horizon"] * replicas

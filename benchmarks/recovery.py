@@ -17,13 +17,13 @@ from typing import Any
 import click
 
 from timing import header, repeats, row
-from unspoken.casting import Cast, cast
-from unspoken.homes import catalogue_of
-from unspoken.sources import open_source
+from unspoken.scenario.catalogues import catalogue_of
+from unspoken.scenario.resolve import RunSpec, resolve
+from unspoken.scenario.source import open_source
 from unspoken_environment.agents import Agents
 from unspoken_environment.game import Game
 from unspoken_environment.hosting import LARGEST_FRAME, host
-from unspoken_environment.world import Setup
+from unspoken_environment.worlds.world import Setup
 from unspoken_learning.agent import Agent
 from unspoken_learning.serving import serve
 from unspoken_protocol.codec import Codec
@@ -69,9 +69,9 @@ class BareRun(Agents):
 
     say = staticmethod(ignore)
 
-    def __init__(self, ready: Cast, listener: Listener) -> None:
-        self.game, self._played = Game(Setup(ready.plan, None), linked=True), 0
-        self._codecs = [Codec(seat.briefing) for seat in ready.plan.seats]
+    def __init__(self, spec: RunSpec, listener: Listener) -> None:
+        self.game, self._played = Game(Setup(spec.plan, None), linked=True), 0
+        self._codecs = [Codec(seat.briefing) for seat in spec.plan.seats]
         self._listener, self.flush = listener, listener.flush
 
     def start(self, episode: int, numbers: list[int]) -> None:
@@ -97,25 +97,25 @@ class BareRun(Agents):
 
 def compare(cores: list[int], folder: Path) -> tuple[float, float]:
     """Return the seconds that the full run and the bare one spent stepping."""
-    ready, outcomes = cast(open_source("random-table").overridden(KEYS)), []
+    spec, outcomes = resolve(open_source("random-table").overridden(KEYS)), []
     full, bare = ([Endpoint(f"ipc://{folder}/{run}{seat}") for seat in (0, 1)] for run in "fb")
     spawn = multiprocessing.get_context("spawn")
     with closing(Listener(bare, LARGEST_FRAME)) as listener:
-        twin, agents = BareRun(ready, listener), []
+        twin, agents = BareRun(spec, listener), []
         for endpoints, state in ((full, folder), (bare, None)):
             for seat, endpoint in enumerate(endpoints):
-                ticket = ready.agent_ticket("run", seat, endpoint.address)
+                ticket = spec.agent_ticket("run", seat, endpoint.address)
                 agents.append(spawn.Process(target=sit, args=(ticket, cores[seat], state)))
                 agents[-1].start()
         twin.start(0, [])
-        host(ready.environment_ticket("run", full, False), folder, None, twin, outcomes.append)
-        twin.game.account.settle()
+        host(spec.environment_ticket("run", full, False), folder, None, twin, outcomes.append)
+        twin.game.tracker.settle()
         for seat in (0, 1):
             twin.send(seat, End(True))
     for agent in agents:
         agent.join()
-    assert (outcomes[0].digests == twin.game.account.standing.digests).all()
-    return outcomes[0].facts.seconds, twin.game.tally.seconds
+    assert (outcomes[0].digests == twin.game.tracker.snapshot.digests).all()
+    return outcomes[0].facts.seconds, twin.game.stats.seconds
 
 
 @click.command(help=__doc__)

@@ -20,7 +20,7 @@ import click
 
 import unspoken
 from timing import UNSPOKEN, Cost, execute, header, ours, rounded, row, run_command
-from unspoken.sources import open_source
+from unspoken.scenario.source import open_source
 from unspoken.sweeps.cluster import local_cluster
 from unspoken.sweeps.grid import lay_grid
 from unspoken.sweeps.jobs import LARGEST_PART, Packer, Task, check_jobs

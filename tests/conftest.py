@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import unspoken
+
 ROOT = Path(__file__).parent.parent
 
 # A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit it.
@@ -28,3 +30,14 @@ def _own_working_folder(tmp_path, monkeypatch):
     """Keeps `runs/` and agents' checkpoints out of the checkout and the home folder."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state-home"))
+
+
+@pytest.fixture
+def play():
+    """Run a problem in this process."""
+
+    def run(environment, episodes=50, **keys):
+        scenario = {"episodes": episodes, "seed": 1, "environment": environment}
+        return unspoken.run(scenario, in_process=True, report=False, **keys)
+
+    return run

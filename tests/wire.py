@@ -10,9 +10,9 @@ import msgpack
 import zmq
 
 from commands import started
-from unspoken.casting import cast
-from unspoken.hosts import write_tickets
-from unspoken.sources import open_source
+from unspoken.launch.hosts import write_tickets
+from unspoken.scenario.resolve import resolve
+from unspoken.scenario.source import open_source
 
 
 def free_ports(count=8):
@@ -27,8 +27,8 @@ def free_ports(count=8):
 
 def tickets(scenario, settings=(), out="tickets", record=False, port=None):
     """Each role's ticket file, by the role's name."""
-    ready = cast(open_source(scenario).overridden(dict(settings)))
-    paths = write_tickets(ready, "127.0.0.1", port or free_ports(), None, Path(out), record)
+    spec = resolve(open_source(scenario).overridden(dict(settings)))
+    paths = write_tickets(spec, "127.0.0.1", port or free_ports(), None, Path(out), record)
     return {path.stem: path for path in paths}
 
 

@@ -13,7 +13,7 @@ from itertools import pairwise
 from claim_studies.findings import Finding, draw_series, markdown, panels
 from claim_studies.fits import SETTLED, Point, Series, late_exponent, left_out
 from claim_studies.trials import Effort, final_regret, play
-from unspoken.scenario import Table
+from unspoken.scenario.keys import Table
 
 FIRST_RUNGS = {"paper": 4, "default": 0}
 """Where each team's search for the worst gap starts."""

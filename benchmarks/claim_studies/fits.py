@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from unspoken.result import Curve
+from unspoken.results.run_result import Curve
 
 SETTLED = 0.5
 """Regret has stopped growing linearly if its late exponent is below this."""

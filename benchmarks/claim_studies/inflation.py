@@ -9,8 +9,8 @@ import numpy as np
 from claim_studies.findings import Finding, markdown, panels
 from claim_studies.fits import late_exponent
 from claim_studies.trials import Effort, play
-from unspoken.result import Result
-from unspoken.statistics import interval
+from unspoken.results.run_result import Result
+from unspoken.results.statistics import interval
 
 SETTINGS = {"paper": "kappa", "default": "inflation"}
 INFLATIONS = (0, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4)

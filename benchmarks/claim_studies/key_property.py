@@ -11,17 +11,17 @@ import numpy as np
 
 from claim_studies.findings import Finding, markdown, panels
 from claim_studies.trials import Effort, scenario
-from unspoken.casting import cast
-from unspoken.homes import catalogue_of
-from unspoken.scenario import Table
-from unspoken.sources import open_source
+from unspoken.scenario.catalogues import catalogue_of
+from unspoken.scenario.keys import Table
+from unspoken.scenario.resolve import resolve
+from unspoken.scenario.source import open_source
 from unspoken_environment.agents import InProcess
 from unspoken_environment.game import Game
-from unspoken_environment.world import Setup
+from unspoken_environment.worlds.world import Setup
 from unspoken_learning.loading import load_learner
-from unspoken_protocol.arrays import Floats, Ints
 from unspoken_protocol.messages import Save, Start, Step
 from unspoken_protocol.tickets import AgentTicket
+from unspoken_runtime.arrays import Floats, Ints
 
 PROOF_RATIO = 16
 """The proof takes the leader's constant c' to be at least this many times the follower's c."""
@@ -50,10 +50,10 @@ class OpenAgent:
 
 class WatchedRun:
     def __init__(self, table: Table) -> None:
-        ready = cast(open_source(table))
-        self.game = Game(Setup(ready.plan, None), linked=False)
-        self._episodes = ready.plan.episodes
-        self._agents = [OpenAgent(ready.agent_ticket("watched", seat, "")) for seat in (0, 1)]
+        spec = resolve(open_source(table))
+        self.game = Game(Setup(spec.plan, None), linked=False)
+        self._episodes = spec.plan.episodes
+        self._agents = [OpenAgent(spec.agent_ticket("watched", seat, "")) for seat in (0, 1)]
 
     def values(self) -> Iterator[tuple[Floats, Floats]]:
         """After each episode, the leader's Q and the follower's best: `[replica, h, s, a]`."""

@@ -11,8 +11,8 @@ import numpy as np
 from claim_studies.findings import Finding, draw_series, markdown, panels
 from claim_studies.fits import SETTLED, Point, Series, late_exponent, left_out, root_coefficient
 from claim_studies.trials import SEED, Effort, play
-from unspoken.result import Curve
-from unspoken.scenario import Table
+from unspoken.results.run_result import Curve
+from unspoken.scenario.keys import Table
 
 ROWS, COLUMNS = 2, 3
 HORIZON, HORIZONS = 3, (2, 3, 4, 5, 6)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import unspoken
-from unspoken.result import Result
-from unspoken.scenario import Table
+from unspoken.results.run_result import Result
+from unspoken.scenario.keys import Table
 
 SEED = 1
 

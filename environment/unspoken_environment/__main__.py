@@ -12,8 +12,9 @@ from pathlib import Path
 
 from unspoken_environment.hosting import host
 from unspoken_environment.plan import EnvironmentTicket
-from unspoken_protocol.child import Parent
-from unspoken_protocol.interrupts import STOP_SIGNALS, handling, request_stop
+from unspoken_protocol.tickets import decode_ticket
+from unspoken_runtime.process.child import Parent
+from unspoken_runtime.process.interrupts import STOP_SIGNALS, handling, request_stop
 
 
 class _StoppableParent(Parent):
@@ -33,7 +34,8 @@ class _StoppableParent(Parent):
         super().progress(episodes)
 
 
-def play(ticket: EnvironmentTicket) -> None:
+def play(line: bytes) -> None:
+    ticket = decode_ticket(line, EnvironmentTicket, "standard input")
     folder, outcome, record = map(Path, sys.argv[1:])
     with suppress(KeyboardInterrupt), handling([*STOP_SIGNALS, signal.SIGUSR1], parent.stop):
         host(ticket, folder, record if ticket.record else None, parent, lambda o: o.write(outcome))
@@ -42,4 +44,4 @@ def play(ticket: EnvironmentTicket) -> None:
 
 
 parent = _StoppableParent()
-parent.serve(EnvironmentTicket, play)
+parent.serve(play)

@@ -4,9 +4,9 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from unspoken_protocol.arrays import Ints
 from unspoken_protocol.inbox import Apply
 from unspoken_protocol.messages import Save, Start, Step
+from unspoken_runtime.arrays import Ints
 
 
 class Agents(ABC):
@@ -22,9 +22,6 @@ class Agents(ABC):
     @abstractmethod
     def receive(self, seat: int, deadline: float = math.inf) -> Ints | None:
         """Wait for the actions for the seat's last view. Return None if they are late."""
-
-    def flush(self) -> None:  # noqa: B027
-        """Let what has been sent leave, ahead of more work in this process."""
 
     def catch_up(self) -> None:  # noqa: B027
         """Wait until every agent has answered all that it was asked."""
@@ -55,7 +52,7 @@ class InProcess(Agents):
         return self._actions[seat]
 
 
-class Relay(Agents):
+class AgentsWrapper(Agents):
     """Passes everything on to other agents. A subclass adds something on the way."""
 
     def __init__(self, agents: Agents) -> None:
@@ -69,9 +66,6 @@ class Relay(Agents):
 
     def receive(self, seat: int, deadline: float = math.inf) -> Ints | None:
         return self._agents.receive(seat, deadline)
-
-    def flush(self) -> None:
-        self._agents.flush()
 
     def catch_up(self) -> None:
         self._agents.catch_up()

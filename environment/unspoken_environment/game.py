@@ -1,65 +1,65 @@
 """The run loop, for bandits and MDPs and for every list of seats."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import groupby
-from time import perf_counter
+from typing import ClassVar
 
-from unspoken_environment.account import Account
 from unspoken_environment.agents import Agents
-from unspoken_environment.desk import Desk
-from unspoken_environment.tally import Tally
-from unspoken_environment.world import Setup, open_world
-from unspoken_protocol.stateful import Stateful
+from unspoken_environment.seat_state import SeatState
+from unspoken_environment.worlds.opening import open_world
+from unspoken_environment.worlds.world import Setup
+from unspoken_runtime.arrays import Floats, Ints
+from unspoken_runtime.stateful import Stateful
 
-WORTH_A_MESSAGE = 512
-"""From this many replicas, and in any MDP, followers get their feedback in a message of its own.
-They then learn while the leader acts, which saves more than the message costs."""
+
+@dataclass(frozen=True)
+class Observers:
+    """What watches the loop: the regret, the timing, checkpoints and progress."""
+
+    before_episode: Sequence[Callable[[int], None]] = ()
+    after_step: Sequence[Callable[[int, int, Ints, list[Floats]], None]] = ()
+    """Each is given the episode, the stage, the states, and each seat's scores."""
 
 
 class Game(Stateful):
-    def __init__(self, setup: Setup, linked: bool) -> None:
-        """`linked` says that the agents are other processes, which can work at the same time."""
-        plan, seats = setup.plan, setup.plan.seats
+    """All replicas of one problem, and the seats that play it."""
+
+    former_names: ClassVar = {"seats": "desks"}
+
+    def __init__(self, setup: Setup) -> None:
+        plan = setup.plan
+        self.seats: list[SeatState] = []
+        for index, seat in enumerate(plan.seats):
+            self.seats.append(SeatState(index, seat, [self.seats[i] for i in seat.sees], setup))
+        self._horizon = plan.problem.horizon
+        # The leader has the first turn. Seats that see equally many others share one.
+        by_depth = groupby(self.seats, lambda seat: len(plan.seats[seat.index].sees))
+        self._turns = [list(turn) for _, turn in by_depth]
+        self._joint = [self.seats[index].joint for index in plan.last_seats]
         self.world = open_world(setup)
-        self.desks: list[Desk] = []
-        for seat in seats:
-            self.desks.append(Desk(seat, [self.desks[seen] for seen in seat.sees], setup))
-        last_seats = [i for i in range(len(seats)) if all(i not in seat.sees for seat in seats)]
-        self._joint = [self.desks[seat].joint for seat in last_seats]
-        self.account = Account(plan, self._joint, last_seats)
-        self.tally = Tally(len(seats))
-        self._stages = range(plan.problem.horizon)
-        places = list(enumerate(self.desks))
-        self._turns = [list(turn) for _, turn in groupby(places, lambda p: len(seats[p[0]].sees))]
-        worth_it = plan.replicas >= WORTH_A_MESSAGE or not plan.problem.is_bandit
-        self._told_early = places[1:] if linked and worth_it else []
 
-    def play(self, episode: int, agents: Agents) -> None:
-        """Play one episode of every replica."""
-        state = self.world.reset(episode)
-        for stage in self._stages:
-            began = perf_counter()
-            for seat, desk in self._told_early:
-                agents.send(seat, desk.step(None))
-            for turn in self._turns:
-                for seat, desk in turn:
-                    agents.send(seat, desk.prompt(episode, stage, state))
-                if turn is self._turns[-1]:  # The wait for the last seats is otherwise idle.
-                    agents.flush()
-                    self.account.settle()
-                for seat, desk in turn:
-                    desk.accept(agents.receive(seat))
-            scores, next_state = self.world.step(episode, stage, state, self._joint)
-            lost = self.world.feedback_lost
-            for seat, desk in enumerate(self.desks):
-                desk.reward(scores[seat], next_state, lost)
-            self.account.observe(episode, stage, state, scores)
-            state = next_state
-            self.tally.time_step(perf_counter() - began)
+    @property
+    def joint(self) -> list[Ints]:
+        """`[replica]` for each branch: its joint actions. Each step refills these arrays."""
+        return self._joint
 
-    def ask_to_save(self, episodes: int, agents: Agents) -> list[int]:
-        """Send each seat its last feedback and a Save, and return the numbers of the Saves."""
-        self.account.settle()
-        for seat, desk in enumerate(self.desks):
-            agents.send(seat, desk.step(None))
-            agents.send(seat, desk.checkpoint(episodes))
-        return [desk.number for desk in self.desks]
+    def play(self, episodes: range, agents: Agents, observers: Observers) -> None:
+        for episode in episodes:
+            for observe in observers.before_episode:
+                observe(episode)
+            state = self.world.reset(episode)
+            for stage in range(self._horizon):
+                # The leader chooses its action. After receiving it, the follower chooses its own.
+                for turn in self._turns:
+                    for seat in turn:
+                        agents.send(seat.index, seat.prompt(episode, stage, state))
+                    for seat in turn:
+                        seat.accept(agents.receive(seat.index))
+                # Every agent receives its reward, and observes the next state.
+                scores, next_state = self.world.step(episode, stage, state, self._joint)
+                for seat in self.seats:
+                    seat.reward(scores[seat.index], next_state, self.world.feedback_lost)
+                for observe_step in observers.after_step:
+                    observe_step(episode, stage, state, scores)
+                state = next_state

@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
-from unspoken_protocol.errors import InputError
-from unspoken_protocol.files import writing
+from unspoken_runtime.errors import InputError
+from unspoken_runtime.files import writing
 
 
 class Journal:

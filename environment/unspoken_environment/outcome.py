@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unspoken_environment.problem import Level
-from unspoken_protocol.arrays import Flags, Floats, Ints, Streams
-from unspoken_protocol.errors import InputError
-from unspoken_protocol.files import read_arrays, write_arrays
+from unspoken_runtime.arrays import Flags, Floats, Ints, Streams
+from unspoken_runtime.errors import InputError
+from unspoken_runtime.files import read_arrays, write_arrays
 
 LATENCY_BINS = np.geomspace(1e-7, 1e4, 1101)
 """The edges of `Outcome.latency`, in seconds. Each bin is 2.3% wider than the last."""

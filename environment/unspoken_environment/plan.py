@@ -52,6 +52,12 @@ class Plan:
         return self.seats[0].briefing.first_replica
 
     @property
+    def last_seats(self) -> list[int]:
+        """The seat that ends each branch: no other sees its action."""
+        seen = {index for seat in self.seats for index in seat.sees}
+        return [index for index in range(len(self.seats)) if index not in seen]
+
+    @property
     def paced(self) -> bool:
         """Whether the run goes on without a seat that is late."""
         return self.tick_ms is not None or any(seat.deadline_ms for seat in self.seats)

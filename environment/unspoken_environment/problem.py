@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from unspoken_protocol.arrays import Flags, Floats, Ints
-from unspoken_protocol.briefing import Noise
+from unspoken_protocol.contract import Noise
+from unspoken_runtime.arrays import Flags, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -88,12 +88,17 @@ class Source:
     """Code that gives rewards when no model is known. It runs in the environment's process."""
 
     target: str
-    """`module:Class` of an `unspoken_environment.world.World`, built as `Class(setup, self)`."""
+    """Names the `world` that calls the code. Tickets of release 0.1.0 have a module before it."""
     settings: dict[str, Any]
     """What that class needs, as JSON values."""
     code: Code
     stationary: bool = True
     """The code behaves alike at every stage."""
+
+    @property
+    def world(self) -> str:
+        """`Live`, `Stepped` or `Logged`: a class in `unspoken_environment.worlds`."""
+        return self.target.rpartition(":")[2]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,113 +1,92 @@
-"""Takes a game from its last checkpoint to its end, and keeps checkpoints on the way."""
+"""Takes a game from its last checkpoint to its end, with all that observes it."""
 
-import secrets
-import time
-from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Protocol
+from typing import ClassVar
 
 from unspoken_environment.agents import Agents
-from unspoken_environment.closing import close_account
-from unspoken_environment.game import Game
+from unspoken_environment.checkpointing import Checkpointer, ask_to_save
+from unspoken_environment.game import Game, Observers
 from unspoken_environment.journal import Journal
-from unspoken_environment.logged import Logged, LoggedActions
 from unspoken_environment.outcome import Outcome
-from unspoken_environment.pacing import Paced
 from unspoken_environment.plan import REVISION, EnvironmentTicket
-from unspoken_environment.recording import Recorded, Recording
-from unspoken_environment.world import Setup
-from unspoken_protocol.arrays import NamedArrays
-from unspoken_protocol.checkpoints import Checkpoints
-from unspoken_protocol.errors import RunError
-from unspoken_protocol.stateful import Stateful
-
-PROGRESS_EVERY = 0.1
-
-
-class Watcher(Protocol):
-    """Whoever wants to know how a run is going."""
-
-    def say(self, text: str) -> None: ...
-
-    def progress(self, episodes: int) -> None: ...
-
-
-@dataclass(frozen=True)
-class _Snapshot:
-    """The environment's half of a checkpoint. It is written once all agents have theirs."""
-
-    episode: int
-    numbers: list[int]
-    arrays: NamedArrays
+from unspoken_environment.progress import ProgressTimer, Reporter
+from unspoken_environment.regret.build_outcome import build_outcome
+from unspoken_environment.regret.tracker import RegretTracker
+from unspoken_environment.restarts import Restarts
+from unspoken_environment.run_stats import RunStats
+from unspoken_environment.transport.overlap import Overlapped
+from unspoken_environment.transport.pacing import Paced
+from unspoken_environment.transport.recording import Recorded, Recording
+from unspoken_environment.worlds.logged import Logged, LoggedActions
+from unspoken_environment.worlds.world import Setup
+from unspoken_runtime.arrays import NamedArrays
+from unspoken_runtime.checkpoints import Checkpoints
+from unspoken_runtime.errors import RunError
+from unspoken_runtime.stateful import Stateful
 
 
 class Run(Stateful):
     """With no `folder` it keeps no checkpoints. With a `record` folder it keeps transcripts."""
+
+    former_names: ClassVar = {"tracker": "game.account", "stats": "game.tally"}
 
     def __init__(
         self,
         ticket: EnvironmentTicket,
         folder: Path | None,
         record: Path | None,
-        watcher: Watcher,
+        reporter: Reporter,
         linked: bool,
     ) -> None:
         """`linked` says that the agents are other processes."""
-        self._plan, self._folder, self._watcher, self._linked = ticket.plan, folder, watcher, linked
-        self._checkpoints = folder and Checkpoints(folder, ticket.run, "environment", REVISION)
-        self.game = Game(Setup(ticket.plan, folder, ticket.run), linked)
-        self.recording = record and Recording(record, ticket.plan.seats)
-        self._pending: _Snapshot | None = None
-        self._begins_at = max(self._checkpoints.episodes(), default=0) if self._checkpoints else 0
-        if self._checkpoints and self._begins_at:
-            self._checkpoints.restore(self._begins_at, self)
-            self.game.account.resume(self._begins_at)
-        self._roll = Journal(folder and folder / "environment.processes")
-        self._processes = set(self._roll.read(tuple[str, str]))
-        self._resumed = bool(self._processes or self._begins_at)
-        self.meet("environment", secrets.token_hex(8))
-
-    @property
-    def life(self) -> int:
-        """How many processes have been this run's environment before."""
-        return sum(role == "environment" for role, _ in self._processes) - 1
-
-    def meet(self, role: str, token: str) -> None:
-        """Note a role's process, so as to count restarts."""
-        if (role, token) not in self._processes:
-            self._processes.add((role, token))
-            self._roll.append([role, token])
+        plan = ticket.plan
+        self._plan, self._folder, self._reporter, self._linked = plan, folder, reporter, linked
+        self._checkpoints = (
+            Checkpoints(folder, ticket.run, "environment", REVISION) if folder else None
+        )
+        self._first_episode = (
+            max(self._checkpoints.episodes(), default=0) if self._checkpoints else 0
+        )
+        self.game = Game(Setup(plan, folder, ticket.run))
+        with ExitStack() as on_failure:
+            on_failure.callback(self.game.world.close)
+            self.tracker = RegretTracker(plan, self.game.joint)
+            self.stats = RunStats(len(plan.seats))
+            self.recording = record and Recording(record, plan.seats)
+            if self._checkpoints and self._first_episode:
+                self._checkpoints.restore(self._first_episode, self)
+                self.tracker.resume(self._first_episode)
+            self.restarts = Restarts(folder)
+            on_failure.pop_all()
 
     def play(self, agents: Agents) -> None:
-        plan, game = self._plan, self.game
-        paced = plan.paced and self._linked
-        if paced:
-            journal = Journal(self._folder and self._folder / "environment.fallbacks")
-            agents = Paced(agents, plan, journal, game.tally, game.world.settled_steps)
-        if self.recording:
-            agents = Recorded(agents, self.recording)
-        if isinstance(game.world, Logged) and game.world.by_other_learners:
-            agents = LoggedActions(agents, game.world)
-        agents.start(self._begins_at, [desk.number for desk in game.desks])
-        episodes, report_at = plan.episodes, 0.0
-        for episode in range(self._begins_at, episodes):
-            if (now := time.perf_counter()) >= report_at:
-                self._watcher.progress(episode)
-                report_at = now + PROGRESS_EVERY
-            if episode in plan.crashes and self._checkpoints and self._linked:
-                self._checkpoints.crash_once(episode)
-            game.play(episode, agents)
-            if self._pending or (episode + 1) % plan.checkpoint_every == 0:
-                self._keep(episode + 1, agents)
-        game.ask_to_save(episodes, agents)
-        if not paced:  # Otherwise the run's end would show the leader how far behind a follower is.
+        plan, seats = self._plan, self.game.seats
+        agents, observe = self._wrapped(agents), self.tracker.after_step
+        with ExitStack() as at_end:
+            if self._linked:
+                agents = overlapped = Overlapped(agents, plan, seats, observe)
+                observe = overlapped.after_step
+                at_end.callback(overlapped.settle)
+            checkpointer = Checkpointer(
+                plan, seats, agents, self.stats, self._state, self._checkpoints, self._first_episode
+            )
+            before = [checkpointer.before_episode, ProgressTimer(self._reporter).before_episode]
+            if plan.crashes and self._linked:
+                before.append(self._crash_if_due)
+            observers = Observers(
+                [*before, self.stats.start_clock], [observe, self.stats.after_step]
+            )
+            agents.start(self._first_episode, [seat.number for seat in seats])
+            self.game.play(range(self._first_episode, plan.episodes), agents, observers)
+            ask_to_save(seats, plan.episodes, agents)
+        # By the clock, waiting here would show the leader how far behind a follower is.
+        if not (plan.paced and self._linked):
             agents.catch_up()
         if self.recording:
             self.recording.flush()
-        self._watcher.progress(episodes)
+        self._reporter.progress(plan.episodes)
 
     @contextmanager
     def kept_by(self, keep: Callable[[Outcome], None]) -> Iterator[None]:
@@ -125,61 +104,49 @@ class Run(Stateful):
 
     def outcome(self) -> Outcome:
         """How the run has gone so far."""
-        game = self.game
-        game.account.settle()
-        resumed_from = self._begins_at if self._resumed else None
-        return close_account(
-            self._plan.problem, game.account, game.tally, self._incidents(), resumed_from
-        )
+        resumed = self._first_episode or self.restarts.by_role()["environment"]
+        resumed_from = self._first_episode if resumed else None
+        problem = self._plan.problem
+        return build_outcome(problem, self.tracker, self.stats, self._incidents(), resumed_from)
 
-    def _keep(self, episodes: int, agents: Agents) -> None:
-        """Begin a checkpoint if one is due, and finish the one before.
+    def _wrapped(self, agents: Agents) -> Agents:
+        """Add what stands between the game and its agents: a clock, a recording, a log."""
+        world = self.game.world
+        if self._plan.paced and self._linked:
+            journal = Journal(self._folder and self._folder / "environment.fallbacks")
+            agents = Paced(agents, self._plan, journal, self.stats, world.settled_steps)
+        if self.recording:
+            agents = Recorded(agents, self.recording)
+        if isinstance(world, Logged) and world.by_other_learners:
+            agents = LoggedActions(agents, world)
+        return agents
 
-        Nobody waits for an agent's disk: a wait would show the leader how long the follower took.
-        """
-        began = time.perf_counter()
-        due = episodes % self._plan.checkpoint_every == 0 and episodes < self._plan.episodes
-        if self._pending and due and not agents.have_applied(self._pending.numbers):
-            if self._plan.tick_ms:
-                raise RunError("an agent has fallen a whole checkpoint behind the ticks")
-            agents.catch_up()
-        # With ticks, not before the next is due: a leader that rejoins is told the newest
-        # checkpoint, which would show it whether the follower has answered the last Save.
-        may_commit = due or not self._plan.tick_ms
-        if self._pending and may_commit and agents.have_applied(self._pending.numbers):
-            self._commit(self._pending, agents)
-        if due:
-            numbers = self.game.ask_to_save(episodes, agents)
-            if self.recording:
-                self.recording.flush()
-            arrays = {name: array.copy() for name, array in self.save().items()}
-            self._pending = _Snapshot(episodes, numbers, arrays)
-        self.game.tally.seconds += time.perf_counter() - began
+    def _state(self) -> NamedArrays:
+        if self.recording:  # A checkpoint holds only the transcripts' lengths.
+            self.recording.flush()
+        return self.save()
 
-    def _commit(self, snapshot: _Snapshot, agents: Agents) -> None:
-        if self._checkpoints:
-            self._checkpoints.write(snapshot.episode, snapshot.arrays)
-        agents.forget_up_to(snapshot.episode, snapshot.numbers)
-        self._pending = None
+    def _crash_if_due(self, episode: int) -> None:
+        if episode in self._plan.crashes and self._checkpoints:
+            self._checkpoints.crash_once(episode)
 
     def _incidents(self) -> dict[str, dict[str, int]]:
-        tally, desks = self.game.tally, self.game.desks
+        stats, seats = self.stats, self.game.seats
         live = self.game.world if isinstance(self.game.world, Logged) else None
         unanswered = live.steps_without_feedback * self._plan.replicas if live else 0
         by_seat: dict[str, list[int]] = {
-            "retransmissions": tally.retransmissions.tolist(),
-            "dropped_messages": tally.dropped.tolist(),
-            "duplicated_messages": tally.duplicated.tolist(),
-            "late_ticks": tally.late_ticks.tolist(),
-            "fallbacks": [desk.fallbacks for desk in desks],
-            "missed_leader_actions": [desk.misses for desk in desks],
-            "lost_feedback": [desk.courier.lost if desk.courier else unanswered for desk in desks],
-            "delayed_feedback": [desk.courier.late if desk.courier else 0 for desk in desks],
+            "retransmissions": stats.retransmissions.tolist(),
+            "dropped_messages": stats.dropped.tolist(),
+            "duplicated_messages": stats.duplicated.tolist(),
+            "late_ticks": stats.late_ticks.tolist(),
+            "fallbacks": [seat.fallbacks for seat in seats],
+            "missed_leader_actions": [seat.misses for seat in seats],
+            "lost_feedback": [seat.delay.lost if seat.delay else unanswered for seat in seats],
+            "delayed_feedback": [seat.delay.late if seat.delay else 0 for seat in seats],
         }
         names = [seat.name for seat in self._plan.seats]
         counts = {kind: dict(zip(names, each, strict=True)) for kind, each in by_seat.items()}
         counts["lost_calls"] = {"environment": live.lost_calls if live else 0}
-        processes = Counter(role for role, _ in self._processes)
-        counts["restarts"] = {role: count - 1 for role, count in sorted(processes.items())}
+        counts["restarts"] = self.restarts.by_role()
         happened = {kind: {r: n for r, n in each.items() if n} for kind, each in counts.items()}
         return {kind: each for kind, each in happened.items() if each}

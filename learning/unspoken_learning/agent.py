@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from unspoken_learning.actions import BadActionError
+from unspoken_learning.action_validator import BadActionError
 from unspoken_learning.catalogue import Catalogue
-from unspoken_learning.contract import BatchLearner
 from unspoken_learning.loading import load_learner
-from unspoken_learning.replayed import LONGEST_REPLAY, Replay, can_replay
-from unspoken_protocol.arrays import Ints
-from unspoken_protocol.checkpoints import Checkpoints
-from unspoken_protocol.errors import InputError, LearnerError, RunError
+from unspoken_learning.message_replay import LONGEST_REPLAY, Replay, can_replay
+from unspoken_protocol.contract import Learner
 from unspoken_protocol.messages import Save, Start, Step
 from unspoken_protocol.tickets import AgentTicket
-from unspoken_protocol.user_code import users_traceback
+from unspoken_runtime.arrays import Ints
+from unspoken_runtime.checkpoints import Checkpoints
+from unspoken_runtime.errors import InputError, LearnerError, RunError
+from unspoken_runtime.user_code.loading import users_traceback
 
 
 class Agent:
@@ -32,21 +32,21 @@ class Agent:
         algorithm = ticket.learner.algorithm
         self._name = f"the {ticket.briefing.seat} ({Path(algorithm).name})"
         with self._blamed("could not be loaded", InputError):
-            self._maker = load_learner(ticket.learner, catalogue, ticket.briefing)
+            self._factory = load_learner(ticket.learner, catalogue, ticket.briefing)
         seat, revision = ticket.briefing.seat, catalogue.revision_of(algorithm, ticket.briefing)
         self._checkpoints = folder and Checkpoints(folder, ticket.run, seat, revision)
-        self._recoverable = self._maker.saves_itself or can_replay(ticket.briefing)
+        self._recoverable = self._factory.saves_itself or can_replay(ticket.briefing)
         if folder and not self._recoverable:
             say(
                 f"warning: {self._name} cannot be recovered after a crash, nor this run resumed: "
                 "it has no `save` and `load`, and its messages would take more than "
                 f"{LONGEST_REPLAY // 2**30} GiB to keep for replay"
             )
-        self.needs_one_core = self._maker.needs_one_core
+        self.needs_one_core = self._factory.needs_one_core
         self.steps = 0
         """How often it has acted."""
         self._replay: Replay | None = None
-        self._learner: BatchLearner
+        self._learner: Learner
 
     def apply(self, message: Start | Step | Save) -> Ints | None:
         """Carry out one message, and return the actions if it has a view."""
@@ -85,9 +85,9 @@ class Agent:
 
     def _start(self, episode: int) -> None:
         with self._blamed("could not be started"):
-            self._learner = self._maker.make(self._briefing)
+            self._learner = self._factory.make(self._briefing)
         checkpoints = self._checkpoints if self._recoverable else None
-        if checkpoints and not self._maker.saves_itself:
+        if checkpoints and not self._factory.saves_itself:
             path = checkpoints.folder / f"{self._briefing.seat}.replay"
             self._replay = Replay(self._briefing, path, self._step, self._strayed)
             if episode == 0:

@@ -1,64 +1,36 @@
-"""The batch form of a user's learner: one instance for all replicas, and NumPy arrays.
+"""Runs a user's learner of the batch form. `unspoken_protocol.contract` describes the form."""
 
-    class Greedy:
-        batch = True
-
-        def __init__(self, briefing, **settings): ...
-        def act(self, view) -> actions[replica]: ...
-        def learn(self, feedback): ...
-
-It is handed what a built-in learner is, as copies that it may keep or change, and what the simple
-form has besides. With `save` and `load` it keeps its own checkpoints.
-"""
-
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from unspoken_learning.actions import Referee
-from unspoken_learning.contract import BatchLearner
-from unspoken_protocol.arrays import Flags, Floats, Ints, NamedArrays
-from unspoken_protocol.briefing import Briefing
-from unspoken_protocol.messages import Feedback, View
+from unspoken_learning.action_validator import ActionValidator
+from unspoken_protocol.contract import Briefing, Feedback, Learner, View
+from unspoken_runtime.arrays import Ints, NamedArrays
+
+BatchView: TypeAlias = View
+BatchFeedback: TypeAlias = Feedback
 
 
-@dataclass(slots=True)
-class BatchView(View):
-    leader_action: Ints | None
-    """`[replica]`, with `MISSED` for a miss. None in a seat that sees no action."""
-    allowed: Flags
-    """`[replica, action]`: whether it is on offer. Read-only."""
-
-
-@dataclass(slots=True)
-class BatchFeedback(Feedback):
-    leader_action: Ints | None
-    reward: Floats
-    """In the problem's own units. More is better: a cost arrives as its negative."""
-
-
-class OneForAllReplicas(BatchLearner):
-    """Seats a batch-form class. Copies protect the arrays that a process's seats share."""
+class OneForAllReplicas(Learner):
+    """Holds the one instance. Copies protect the arrays that a process's seats share."""
 
     def __init__(self, learner: type, briefing: Briefing, settings: dict[str, Any]) -> None:
-        self._briefing, self._referee = briefing, Referee(briefing)
+        self._briefing, self._validator = briefing, ActionValidator(briefing)
         self._everything = np.broadcast_to(True, (briefing.replicas, briefing.actions))
         self._learner = learner(replace(briefing), **settings)
 
     def act(self, view: View) -> Ints:
         briefing, earlier = self._briefing, _copies(view.earlier_actions)
-        contexts = briefing.context(view.earlier_actions, briefing.replicas)
-        allowed = self._everything if briefing.offers is None else briefing.allowed[contexts]
-        leader_action = earlier[0] if earlier else None
-        own = BatchView(
-            view.episode, view.stage, view.state.copy(), earlier, leader_action, allowed
-        )
-        return self._referee.from_batch(self._learner.act(own), contexts)
+        prefixes = briefing.prefix(view.earlier_actions, briefing.replicas)
+        allowed = self._everything if briefing.offers is None else briefing.allowed[prefixes]
+        own = View(view.episode, view.stage, view.state.copy(), earlier, allowed)
+        return self._validator.from_batch(self._learner.act(own), prefixes)
 
     def learn(self, feedback: Feedback) -> None:
         earlier = _copies(feedback.earlier_actions)
-        own = BatchFeedback(
+        own = Feedback(
             released=feedback.released,
             stage=feedback.stage,
             replica=feedback.replica.copy(),
@@ -68,7 +40,6 @@ class OneForAllReplicas(BatchLearner):
             action=feedback.action.copy(),
             score=feedback.score.copy(),
             next_state=feedback.next_state.copy(),
-            leader_action=earlier[0] if earlier else None,
             reward=self._briefing.range[0] + self._briefing.span * feedback.score,
         )
         self._learner.learn(own)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.contract import Briefing
 
 
 @dataclass(frozen=True)

@@ -9,31 +9,34 @@ from typing import Any
 import numpy as np
 
 from unspoken_learning.catalogue import Catalogue
-from unspoken_learning.contract import BatchLearner
-from unspoken_learning.guest import is_batch, require_contract, saves_itself, seat_guest
-from unspoken_protocol.arrays import Ints, NamedArrays
-from unspoken_protocol.briefing import Briefing
-from unspoken_protocol.import_scope import ImportScope, scope_for
-from unspoken_protocol.messages import Feedback, View
+from unspoken_learning.user_learner import (
+    adapt_user_learner,
+    is_batch,
+    require_contract,
+    saves_itself,
+)
+from unspoken_protocol.contract import Briefing, Feedback, Learner, View
 from unspoken_protocol.tickets import LearnerChoice
-from unspoken_protocol.user_code import load_code
+from unspoken_runtime.arrays import Ints, NamedArrays
+from unspoken_runtime.user_code.import_scope import ImportScope, scope_for
+from unspoken_runtime.user_code.loading import load_code
 
 
 @dataclass(frozen=True)
-class Maker:
+class LearnerFactory:
     """Makes a seat's learner afresh, as often as the run is wound back."""
 
-    make: Callable[[Briefing], BatchLearner]
+    make: Callable[[Briefing], Learner]
     saves_itself: bool
     needs_one_core: bool
     """A user's batch learner may well start threads or processes, and want every core."""
 
 
-class _Scoped(BatchLearner):
+class _Scoped(Learner):
     """A user's learner, which finds its own modules whenever it imports one."""
 
     def __init__(
-        self, scope: ImportScope, make: Callable[[Briefing], BatchLearner], briefing: Briefing
+        self, scope: ImportScope, make: Callable[[Briefing], Learner], briefing: Briefing
     ) -> None:
         self._call, self._learner = scope.call, scope.call(make, briefing)
 
@@ -50,30 +53,30 @@ class _Scoped(BatchLearner):
         self._call(self._learner.load, arrays)
 
 
-def load_learner(choice: LearnerChoice, catalogue: Catalogue, briefing: Briefing) -> Maker:
+def load_learner(choice: LearnerChoice, catalogue: Catalogue, briefing: Briefing) -> LearnerFactory:
     if (built_in := catalogue.fit_for(briefing).get(choice.algorithm)) is not None:
         make = partial(pkgutil.resolve_name(built_in.target), **built_in.settle(choice.settings))
         spare = replace(briefing, replicas=1)
-        rehearse(make(spare), spare)  # So that no step of the run waits for numba.
-        return Maker(make, saves_itself=True, needs_one_core=True)
+        warm_up(make(spare), spare)  # So that no step of the run waits for numba.
+        return LearnerFactory(make, saves_itself=True, needs_one_core=True)
     scope = scope_for(choice.algorithm, choice.pickled)
-    learner, settings = scope.call(load_guest, choice)
+    learner, settings = scope.call(load_user_learner, choice)
     require_contract(learner, settings)
-    make = partial(_Scoped, scope, partial(seat_guest, learner, settings))
-    return Maker(make, saves_itself(learner), not is_batch(learner))
+    make = partial(_Scoped, scope, partial(adapt_user_learner, learner, settings))
+    return LearnerFactory(make, saves_itself(learner), not is_batch(learner))
 
 
-def load_guest(choice: LearnerChoice) -> tuple[Any, dict[str, Any]]:
+def load_user_learner(choice: LearnerChoice) -> tuple[Any, dict[str, Any]]:
     """Run a user's code, and return what it calls its learner, with the settings for that."""
     return load_code(choice.algorithm, choice.settings, choice.source, choice.pickled)
 
 
-def rehearse(learner: BatchLearner, briefing: Briefing) -> None:
+def warm_up(learner: Learner, briefing: Briefing) -> None:
     """Take a learner of one replica through a made-up episode."""
     zero = np.zeros(1, np.int64)
-    context = briefing.allowed.any(axis=1).argmax(axis=0, keepdims=True)
+    prefix = briefing.allowed.any(axis=1).argmax(axis=0, keepdims=True)
     earlier = (
-        tuple(map(np.copy, np.unravel_index(context, briefing.above))) if briefing.above else ()
+        tuple(map(np.copy, np.unravel_index(prefix, briefing.above))) if briefing.above else ()
     )
     for stage in range(briefing.horizon):
         action = learner.act(View(0, stage, zero, earlier))

@@ -11,14 +11,14 @@ from typing import Literal, NoReturn, TypeAlias
 
 from unspoken_learning.agent import Agent
 from unspoken_learning.catalogue import Catalogue
-from unspoken_protocol.child import Parent
 from unspoken_protocol.codec import Codec
-from unspoken_protocol.errors import InputError, LearnerError, ProtocolError, RunError
 from unspoken_protocol.inbox import Inbox
 from unspoken_protocol.links import Dialler
 from unspoken_protocol.messages import End, Failure, Refusal
-from unspoken_protocol.placement import placed
-from unspoken_protocol.tickets import AgentTicket
+from unspoken_protocol.tickets import AgentTicket, decode_ticket
+from unspoken_runtime.errors import InputError, LearnerError, ProtocolError, RunError
+from unspoken_runtime.process.child import Parent
+from unspoken_runtime.process.cores import placed
 
 Ending: TypeAlias = Literal["complete", "cut short", "unconfirmed"]
 """`unconfirmed` means that every episode was played, and the environment left without an End."""
@@ -62,7 +62,7 @@ def _converse(
 
     if not agent.needs_one_core:
         return _answer(link, codec, inbox, is_over)
-    with placed(ticket.run, ticket.briefing.seat, link, lambda: agent.steps):
+    with placed(ticket.run, lambda: agent.steps):
         return _answer(link, codec, inbox, is_over)
 
 
@@ -107,9 +107,10 @@ def serve_supervised(catalogue: Catalogue) -> NoReturn:
     """
     parent = Parent()
 
-    def play(ticket: AgentTicket) -> None:
+    def play(line: bytes) -> None:
+        ticket = decode_ticket(line, AgentTicket, "standard input")
         with closing(Dialler(ticket.address, ticket.keys, math.inf, lambda _: None)) as link:
             agent = Agent(ticket, catalogue, Path(sys.argv[1]).resolve(), parent.say)
             _converse(ticket, link, Codec(ticket.briefing), agent, math.inf)
 
-    parent.serve(AgentTicket, play)
+    parent.serve(play)

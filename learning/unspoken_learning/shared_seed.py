@@ -11,19 +11,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from unspoken_learning.contract import BatchLearner
-from unspoken_protocol.arrays import Ints
-from unspoken_protocol.briefing import MISSED, Briefing
-from unspoken_protocol.messages import Feedback, View
+from unspoken_protocol.contract import MISSED, Briefing, Feedback, Learner, View
+from unspoken_runtime.arrays import Ints
 
 
-class SharedSeed(BatchLearner):
+class SharedSeed(Learner):
     """`chosen[episode, stage, replica]` is a ring of the joint actions whose feedback may come."""
 
     def __init__(
         self,
         briefing: Briefing,
-        central: Callable[[Briefing], BatchLearner],
+        central: Callable[[Briefing], Learner],
         offered: list[int] | None,
     ) -> None:
         """`central` builds the learner of joint actions; `offered` lists them, None for all."""
@@ -38,8 +36,8 @@ class SharedSeed(BatchLearner):
         actions = joint // self._below % self._briefing.actions
         if self._briefing.offers is None:
             return actions
-        # Copies that have drifted apart may have chosen for another context.
-        allowed = self._briefing.allowed[self._briefing.context(view.earlier_actions, len(joint))]
+        # Copies that have drifted apart may have chosen for another prefix.
+        allowed = self._briefing.allowed[self._briefing.prefix(view.earlier_actions, len(joint))]
         return np.where(allowed[np.arange(len(joint)), actions], actions, allowed.argmax(axis=1))
 
     def learn(self, feedback: Feedback) -> None:

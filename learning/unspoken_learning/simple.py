@@ -1,73 +1,29 @@
-"""The simple form of a learner: one instance for each replica, and plain Python numbers.
-
-    class Greedy:
-        def __init__(self, briefing, **settings): ...
-        def act(self, view) -> int: ...
-        def learn(self, feedback): ...
-
-Such a class needs no import from here. The types below say what it is handed.
-"""
+"""Runs a user's learner of the simple form. `unspoken_protocol.contract` describes the form."""
 
 from collections.abc import Iterable
 from copy import deepcopy
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from itertools import repeat
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from unspoken_learning.actions import Referee
-from unspoken_learning.contract import BatchLearner
-from unspoken_protocol.arrays import Flags, Ints
-from unspoken_protocol.briefing import MISSED, Briefing
-from unspoken_protocol.messages import Feedback, View
+from unspoken_learning.action_validator import ActionValidator
+from unspoken_protocol.contract import MISSED, Briefing, Feedback, Learner, SimpleBriefing, View
+from unspoken_runtime.arrays import Ints
+
+__all__ = ["OneForEachReplica", "SimpleBriefing", "SimpleFeedback", "SimpleView"]
+
+SimpleView: TypeAlias = View[int, int | None]
+SimpleFeedback: TypeAlias = Feedback[int, int | None, float]
 
 
-@dataclass(frozen=True, kw_only=True)
-class SimpleBriefing(Briefing):
-    replica: int
-    """The number of the replica that this instance serves."""
-    rng: np.random.Generator
-    """This replica's own stream. Draw from nothing else."""
-
-
-@dataclass(slots=True)
-class _Situation:
-    episode: int
-    stage: int
-    state: int
-    earlier_actions: tuple[int | None, ...]
-    """All the actions that the seat saw, the leader's first; None for one that it missed."""
-
-    @property
-    def leader_action(self) -> int | None:
-        return self.earlier_actions[0] if self.earlier_actions else None
-
-
-@dataclass(slots=True)
-class SimpleView(_Situation):
-    allowed: Flags
-    """`[action]`: whether it is on offer."""
-
-
-@dataclass(slots=True)
-class SimpleFeedback(_Situation):
-    """What came of one step. It may come late or not at all, so it names that step."""
-
-    action: int
-    reward: float
-    """In the problem's own units. More is better: a cost arrives as its negative."""
-    score: float
-    """The reward, rescaled so that `briefing.range` is [0, 1]."""
-    next_state: int
-
-
-class OneForEachReplica(BatchLearner):
-    """Seats a simple-form class. Arrays become lists at once: NumPy is slow item by item."""
+class OneForEachReplica(Learner):
+    """Has an instance for each replica. It makes arrays into lists: NumPy is slow item by item."""
 
     def __init__(self, learner: type, briefing: Briefing, settings: dict[str, Any]) -> None:
         facts = {field.name: getattr(briefing, field.name) for field in fields(Briefing)}
-        self._briefing, self._referee = briefing, Referee(briefing)
+        self._briefing, self._validator = briefing, ActionValidator(briefing)
         self._least, self._span = briefing.range[0], briefing.span
         self._learners = [
             learner(SimpleBriefing(**facts, replica=replica, rng=rng), **deepcopy(settings))
@@ -78,27 +34,26 @@ class OneForEachReplica(BatchLearner):
         self._allowed = list(allowed)  # Each row is made once, rather than at every step.
 
     def act(self, view: View) -> Ints:
-        contexts = self._briefing.context(view.earlier_actions, len(self._learners))
+        prefixes = self._briefing.prefix(view.earlier_actions, len(self._learners))
         episode, stage, allowed = view.episode, view.stage, self._allowed
         chosen = []
         try:
-            for learner, state, earlier, context in zip(
+            for learner, state, earlier, prefix in zip(
                 self._learners,
                 view.state.tolist(),
                 self._by_replica(view.earlier_actions),
-                contexts.tolist(),
+                prefixes.tolist(),
                 strict=False,
             ):
-                chosen.append(
-                    learner.act(SimpleView(episode, stage, state, earlier, allowed[context]))
-                )
+                chosen.append(learner.act(View(episode, stage, state, earlier, allowed[prefix])))
         except Exception as error:
             self._name_replica(error, len(chosen))
             raise
-        return self._referee.from_list(chosen, contexts)
+        return self._validator.from_list(chosen, prefixes)
 
     def learn(self, feedback: Feedback) -> None:
-        learners, stage, least, span = self._learners, feedback.stage, self._least, self._span
+        learners, least, span = self._learners, self._least, self._span
+        released, stage = feedback.released, feedback.stage
         for replica, delay, state, earlier, action, score, next_state in zip(
             feedback.replica.tolist(),
             feedback.delay.tolist(),
@@ -109,9 +64,9 @@ class OneForEachReplica(BatchLearner):
             feedback.next_state.tolist(),
             strict=False,
         ):
-            episode, reward = feedback.released - delay, least + span * score
-            piece = SimpleFeedback(
-                episode, stage, state, earlier, action, reward, score, next_state
+            reward = least + span * score
+            piece = Feedback(
+                released, stage, replica, delay, state, earlier, action, score, next_state, reward
             )
             try:
                 learners[replica].learn(piece)

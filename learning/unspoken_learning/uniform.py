@@ -2,15 +2,13 @@
 
 import numpy as np
 
-from unspoken_learning.contract import BatchLearner
-from unspoken_protocol.arrays import Ints, Streams
-from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.contract import Briefing, Feedback, Learner, View
 from unspoken_protocol.draws import integer
-from unspoken_protocol.kernels import kernel
-from unspoken_protocol.messages import Feedback, View
+from unspoken_runtime.arrays import Ints, Streams
+from unspoken_runtime.kernels import kernel
 
 
-class Uniform(BatchLearner):
+class Uniform(Learner):
     def __init__(self, briefing: Briefing) -> None:
         self.streams = briefing.streams()
         self._briefing = briefing
@@ -19,8 +17,8 @@ class Uniform(BatchLearner):
 
     def act(self, view: View) -> Ints:
         actions = np.empty(len(self.streams), np.int64)
-        contexts = self._briefing.context(view.earlier_actions, len(actions))
-        _draw(self._offered_first, self._counts, self.streams, contexts, actions)
+        prefixes = self._briefing.prefix(view.earlier_actions, len(actions))
+        _draw(self._offered_first, self._counts, self.streams, prefixes, actions)
         return actions
 
     def learn(self, feedback: Feedback) -> None:
@@ -28,6 +26,6 @@ class Uniform(BatchLearner):
 
 
 @kernel
-def _draw(offered: Ints, counts: Ints, streams: Streams, contexts: Ints, actions: Ints) -> None:
-    for replica, context in enumerate(contexts):
-        actions[replica] = offered[context, integer(streams, replica, counts[context])]
+def _draw(offered: Ints, counts: Ints, streams: Streams, prefixes: Ints, actions: Ints) -> None:
+    for replica, prefix in enumerate(prefixes):
+        actions[replica] = offered[prefix, integer(streams, replica, counts[prefix])]

@@ -9,13 +9,13 @@ print(result.regret.mean())
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from unspoken_protocol.errors import InputError, RunError
+from unspoken_runtime.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from unspoken.aec import aec_env
     from unspoken.api import load, resume, run
     from unspoken.conformance import Verdict, check
-    from unspoken.result import Result
+    from unspoken.interop.aec import aec_env
+    from unspoken.report.result import Result
     from unspoken.sweeps import Sweep, sweep
 
 __all__ = [
@@ -32,11 +32,11 @@ __all__ = [
     "sweep",
 ]
 
-_HOMES = {
-    "Result": "result",
+_MODULES = {
+    "Result": "report.result",
     "Sweep": "sweeps",
     "Verdict": "conformance",
-    "aec_env": "aec",
+    "aec_env": "interop.aec",
     "check": "conformance",
     "load": "api",
     "resume": "api",
@@ -47,9 +47,9 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     # On demand, so that `--help` is quick and an agent's command loads no other role's code.
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'unspoken' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"unspoken.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"unspoken.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

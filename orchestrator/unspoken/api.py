@@ -9,19 +9,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from unspoken.casting import Cast, cast
-from unspoken.description import Description, Mode, adopt_arrays, describe, storable
-from unspoken.folder import Folder, new_folder
-from unspoken.inputs import import_digests, open_scenario
-from unspoken.launching import play
-from unspoken.memory import processes_of, require_memory
-from unspoken.preloading import preloading
-from unspoken.progress import Progress
-from unspoken.result import Result
-from unspoken.resuming import reopen
-from unspoken.sources import Given, at_home
-from unspoken_protocol.errors import InputError, RunError
-from unspoken_protocol.interrupts import interruptible
+from unspoken.launch.local import play
+from unspoken.launch.memory import processes_of, require_memory
+from unspoken.launch.progress import Progress
+from unspoken.launch.resume import reopen
+from unspoken.report import run_page
+from unspoken.report.preloading import preloading
+from unspoken.report.result import Result
+from unspoken.results.description import Description, Mode, adopt_arrays, describe, storable
+from unspoken.results.folder import Folder, new_folder
+from unspoken.results.stored_scenario import import_digests, open_scenario
+from unspoken.scenario.resolve import RunSpec, resolve
+from unspoken.scenario.source import Given, at_home
+from unspoken_runtime.errors import InputError, RunError
+from unspoken_runtime.process.interrupts import interruptible
 
 Place: TypeAlias = str | os.PathLike[str]
 
@@ -60,20 +61,20 @@ def run(
         raise InputError("record needs a folder to record into: give `out`")
     mode: Mode = "in-process" if in_process else "processes"
     with tempfile.TemporaryDirectory(prefix="unspoken-") as scratch:
-        ready = cast(source.with_arrays_in(Path(scratch)))
-        require_memory(ready.plan, ready.learners, processes_of(ready.plan, mode))
-        description = describe(ready, mode, record)
+        spec = resolve(source.with_arrays_in(Path(scratch)))
+        require_memory(spec.plan, spec.learners, processes_of(spec.plan, mode))
+        description = describe(spec, mode, record)
         if out is False:
-            return _play(ready, description, None, _Watcher(ready, description, progress))
+            return _play(spec, description, None, _RunReporter(spec, description, progress))
         folder = Folder(new_folder(None if out is True else out, source.name))
-        source, description = adopt_arrays(ready.source, description, Path(scratch), folder.path)
+        source, description = adopt_arrays(spec.source, description, Path(scratch), folder.path)
         description = replace(
             description, imports=import_digests(source.table), folder=str(folder.path.resolve())
         )
     with folder.held():
         folder.begin(source.table, description)
-        watcher = _Watcher(ready, description, progress, fresh=True)
-        return _finish(replace(ready, source=source), description, folder, watcher, report)
+        reporter = _RunReporter(spec, description, progress, fresh=True)
+        return _finish(replace(spec, source=source), description, folder, reporter, report)
 
 
 @interruptible()
@@ -82,30 +83,30 @@ def resume(folder: Place, *, progress: bool = False) -> Result:
     place = Folder(at_home(folder))
     description = place.description()
     if not description.partial:
-        return place.load()
+        return Result.of(place.load())
     if description.mode == "hosts":
         raise InputError(f"{folder} ran on separate hosts: start each role's own command again")
     if not description.resumable:
         raise InputError(f"{folder} cannot be resumed: its run used code that was given in Python")
     with place.held():
-        ready, description = reopen(place)
-        require_memory(ready.plan, ready.learners, processes_of(ready.plan, description.mode))
-        watcher = _Watcher(ready, description, progress)
-        return _finish(ready, description, place, watcher, report=True)
+        spec, description = reopen(place)
+        require_memory(spec.plan, spec.learners, processes_of(spec.plan, description.mode))
+        reporter = _RunReporter(spec, description, progress)
+        return _finish(spec, description, place, reporter, report=True)
 
 
 def load(folder: Place) -> Result:
     """Reopen the results in a run's folder, whole or partial."""
-    return Folder(at_home(folder)).load()
+    return Result.of(Folder(at_home(folder)).load())
 
 
-class _Watcher(Progress):
+class _RunReporter(Progress):
     """A run is `fresh` until it, or an earlier attempt at it, has begun to step."""
 
     def __init__(
-        self, ready: Cast, description: Description, shown: bool, fresh: bool = False
+        self, spec: RunSpec, description: Description, shown: bool, fresh: bool = False
     ) -> None:
-        super().__init__(ready.source.table, description, shown)
+        super().__init__(spec.source.table, description, shown)
         self.fresh = fresh
 
     def progress(self, done: int) -> None:
@@ -114,20 +115,23 @@ class _Watcher(Progress):
 
 
 def _finish(
-    ready: Cast, description: Description, folder: Folder, watcher: _Watcher, report: bool
+    spec: RunSpec, description: Description, folder: Folder, reporter: _RunReporter, report: bool
 ) -> Result:
     """Play, and write up whatever there is, however the run ends."""
+    page = run_page if report else None
     try:
         with preloading(description.mode, report):
-            result = _play(ready, description, folder, watcher)
-        return folder.write_up(result, report)
+            result = _play(spec, description, folder, reporter)
+        return Result.of(folder.write_up(result, page))
     except BaseException as error:
-        if isinstance(error, InputError) and watcher.fresh:  # Such as a learner that will not load.
+        if (
+            isinstance(error, InputError) and reporter.fresh
+        ):  # Such as a learner that will not load.
             folder.undo_begin()
             raise
         unfinished = True
         with suppress(InputError, RunError):  # There may be no results yet, or no room for them.
-            unfinished = folder.write_up(folder.load(), report).partial
+            unfinished = folder.write_up(folder.load(), page).partial
             error.add_note(f"the results so far are in {folder.path}")
         if unfinished and description.resumable and not isinstance(error, InputError):
             error.add_note(f"to go on: unspoken resume {shlex.quote(str(folder.path))}")
@@ -137,8 +141,8 @@ def _finish(
 
 
 def _play(
-    ready: Cast, description: Description, folder: Folder | None, watcher: Progress
+    spec: RunSpec, description: Description, folder: Folder | None, reporter: Progress
 ) -> Result:
-    with watcher:
-        outcome = play(ready, description, folder, watcher)
-    return Result(storable(ready.source.table), replace(description, partial=False), outcome)
+    with reporter:
+        outcome = play(spec, description, folder, reporter)
+    return Result(storable(spec.source.table), replace(description, partial=False), outcome)

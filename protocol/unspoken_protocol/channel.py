@@ -2,10 +2,10 @@
 
 import math
 
-from unspoken_protocol.arrays import Ints
 from unspoken_protocol.codec import Codec
-from unspoken_protocol.errors import ProtocolError
 from unspoken_protocol.messages import BLOCK, SESSIONS, WINDOW, Hello, Reply, Save, Start, Step
+from unspoken_runtime.arrays import Ints
+from unspoken_runtime.errors import ProtocolError
 
 SETBACKS = 3
 """After this many processes in a row have got no further, replaying is no longer progress."""

@@ -10,15 +10,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from unspoken_protocol.arrays import Floats, Ints
-from unspoken_protocol.briefing import MISSED, Briefing, integer_width
-from unspoken_protocol.errors import ProtocolError
-from unspoken_protocol.kernels import kernel
+from unspoken_protocol.contract import MISSED, Briefing, Feedback, View
 from unspoken_protocol.messages import (
     SESSIONS,
     End,
     Failure,
-    Feedback,
     Hello,
     Refusal,
     Reply,
@@ -27,8 +23,11 @@ from unspoken_protocol.messages import (
     Step,
     ToAgent,
     ToEnvironment,
-    View,
+    integer_width,
 )
+from unspoken_runtime.arrays import Floats, Ints
+from unspoken_runtime.errors import ProtocolError
+from unspoken_runtime.kernels import kernel
 
 
 class _View(msgspec.Struct, array_like=True):

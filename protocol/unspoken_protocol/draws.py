@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from unspoken_protocol.arrays import Streams
-from unspoken_protocol.kernels import inlined
+from unspoken_runtime.arrays import Streams
+from unspoken_runtime.kernels import inlined
 
 
 @inlined

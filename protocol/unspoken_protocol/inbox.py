@@ -5,8 +5,8 @@ import zlib
 from collections.abc import Callable
 from typing import TypeAlias
 
-from unspoken_protocol.arrays import Ints
 from unspoken_protocol.messages import BLOCK, VERSION, WINDOW, Hello, Reply, Save, Start, Step
+from unspoken_runtime.arrays import Ints
 
 Apply: TypeAlias = Callable[[Start | Step | Save], Ints | None]
 """Carries out a message, and returns the actions if it has a view."""

@@ -13,15 +13,13 @@ import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from unspoken_protocol import tcp
-from unspoken_protocol.errors import InputError, RunError
 from unspoken_protocol.messages import WINDOW
 from unspoken_protocol.tickets import Endpoint, Keys
+from unspoken_runtime.errors import InputError, RunError
 
 SLICE = 0.1
 """The longest that any call here blocks, in seconds."""
 ROUTING_ID = b"agent"
-SPIN = 0.001
-"""The longest that an eager end keeps its core awake for a frame, in seconds."""
 DEAD_AFTER = 10.0
 """Seconds without a byte, in spite of a ping every second, after which an agent dials again."""
 REDIAL_EVERY = 1.0
@@ -29,14 +27,11 @@ REDIAL_EVERY = 1.0
 REFUSALS = 6
 """So many failed handshakes in a row, with a ZeroMQ socket there after each, show a wrong key."""
 _monitors = itertools.count()
-_MORE, _NO_WAIT, _READABLE = int(zmq.SNDMORE), int(zmq.DONTWAIT), int(zmq.POLLIN)
+_MORE, _NO_WAIT = int(zmq.SNDMORE), int(zmq.DONTWAIT)
 
 
 class Listener:
     """The environment's sockets, one for each seat."""
-
-    eager = False
-    """Whether to stay awake while a follower is expected."""
 
     def __init__(
         self, endpoints: Sequence[Endpoint], largest_frame: int, first_apart: bool = False
@@ -72,16 +67,9 @@ class Listener:
         self._sockets[seat].send(self._peers[seat], _MORE)
         self._sockets[seat].send(frame)
 
-    def flush(self) -> None:
-        """Give ZeroMQ's own thread its turn, if it shares this core and would wait for it."""
-        if self.eager:
-            os.sched_yield()
-
     def receive(self, seat: int | None, timeout: float) -> tuple[int, bytes] | None:
         """Return a seat and its frame, or None, perhaps early. `seat` is the one to expect."""
         if seat is not None and timeout >= SLICE:
-            if self.eager and seat:
-                _stay_awake(self._sockets[seat])
             try:
                 return self._read(seat)
             except zmq.Again:
@@ -183,9 +171,6 @@ class _OneKey:
 class Dialler:
     """An agent's socket. It reconnects by itself, and gives up after `patience` seconds apart."""
 
-    eager = False
-    """Whether to stay awake for the next frame."""
-
     def __init__(
         self, address: str, keys: Keys | None, patience: float, say: Callable[[str], None]
     ) -> None:
@@ -218,8 +203,6 @@ class Dialler:
 
     def receive(self) -> bytes | None:
         """Return a frame, or None after a moment. Raise if refused, or apart for too long."""
-        if self.eager:
-            _stay_awake(self._socket)
         try:
             frame = self._socket.recv()
         except zmq.Again:
@@ -347,12 +330,6 @@ def _monitor(end: zmq.Socket[bytes], events: int) -> zmq.Socket[bytes]:
     monitor.rcvhwm = 0  # A full queue would block ZeroMQ's thread, and with it any `close`.
     monitor.connect(address)
     return monitor
-
-
-def _stay_awake(end: zmq.Socket[bytes]) -> None:
-    until = time.perf_counter() + SPIN
-    while not int(end.get(zmq.EVENTS)) & _READABLE and time.perf_counter() < until:
-        os.sched_yield()  # To ZeroMQ's own thread, which shares this core.
 
 
 def _configure(end: zmq.Socket[bytes], address: str, keys: Keys | None) -> None:

@@ -11,12 +11,12 @@ Start, Step and Save are numbered for each seat, and applied once each, in order
 Nobody changes a message or its arrays once it is sent.
 """
 
-from dataclasses import dataclass
 from typing import TypeAlias
 
 from msgspec import Struct
 
-from unspoken_protocol.arrays import Floats, Ints
+from unspoken_protocol.contract import Briefing, Feedback, View
+from unspoken_runtime.arrays import Ints
 
 VERSION = 1
 WINDOW = 64
@@ -25,45 +25,6 @@ BLOCK = 2**36
 """Each agent process picks a block of so many session numbers, and gets its sessions from that."""
 SESSIONS = 2**62
 """Every session number is below this."""
-
-
-@dataclass(slots=True)
-class View:
-    """What a seat sees when it must act. Arrays are `[replica]`."""
-
-    episode: int
-    stage: int
-    state: Ints
-    earlier_actions: tuple[Ints, ...]
-    """One array for each seat that this one sees, the leader's first. It may hold `MISSED`."""
-
-
-@dataclass(slots=True)
-class Feedback:
-    """What came of earlier steps. Arrays are `[piece]`; a piece is one step of one replica.
-
-    On time, there is one piece for each replica, in order. With delay or loss a replica may have
-    none or several, oldest first.
-    """
-
-    released: int
-    """The episode in which the environment let these pieces go."""
-    stage: int
-    """The stage that all these pieces belong to. A delay is a whole number of episodes."""
-    replica: Ints
-    delay: Ints
-    state: Ints
-    earlier_actions: tuple[Ints, ...]
-    action: Ints
-    """What the seat played: its own choice, or the fallback if it missed a deadline."""
-    score: Floats
-    """The reward, rescaled so that the briefing's range is [0, 1]. Gaussian noise is unclipped."""
-    next_state: Ints
-
-    @property
-    def episode(self) -> Ints:
-        """The episode that each piece belongs to."""
-        return self.released - self.delay
 
 
 class Hello(Struct, array_like=True, tag="hello"):
@@ -131,3 +92,16 @@ class End(Struct, array_like=True, tag="end"):
 
 ToAgent: TypeAlias = Start | Step | Save | Refusal | End
 ToEnvironment: TypeAlias = Hello | Reply | Failure
+
+
+def integer_width(count: int) -> int:
+    """The bytes of the narrowest signed integer that can number `count` things."""
+    return 1 if count <= 2**7 else 2 if count <= 2**15 else 4
+
+
+def step_bytes(briefing: Briefing) -> int:
+    """About how many bytes it takes to keep what a seat is sent in one step."""
+    counts = [briefing.actions, *briefing.above * 2, *[briefing.states] * 3 * (briefing.states > 1)]
+    counts += [] if briefing.punctual else [briefing.replicas, briefing.max_delay + 1]
+    score = 1 if briefing.binary else 8
+    return 150 + briefing.replicas * (score + sum(map(integer_width, counts)))

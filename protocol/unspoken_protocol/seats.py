@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from unspoken_protocol.briefing import Briefing, Noise
+from unspoken_protocol.contract import Briefing, Noise
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,12 +5,12 @@ import hmac
 
 import numpy as np
 
-from unspoken_protocol.arrays import Streams
+from unspoken_runtime.arrays import Streams
 
 
-def derive_key(parent: int | str, purpose: str) -> str:
+def derive_key(parent: int | str, label: str) -> str:
     """Return a key from which neither the parent nor its other keys can be worked out."""
-    return hmac.new(str(parent).encode(), purpose.encode(), "sha256").hexdigest()
+    return hmac.new(str(parent).encode(), label.encode(), "sha256").hexdigest()
 
 
 def seed_streams(key: str, first_replica: int, replicas: int) -> Streams:

@@ -14,10 +14,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from unspoken_protocol.briefing import Briefing
-from unspoken_protocol.errors import InputError
-from unspoken_protocol.files import replacing
+from unspoken_protocol.contract import Briefing
 from unspoken_protocol.messages import VERSION
+from unspoken_runtime.errors import InputError
+from unspoken_runtime.files import replacing
 
 LARGEST_TICKET = 2**32
 Key: TypeAlias = Annotated[

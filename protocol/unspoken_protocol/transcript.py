@@ -7,12 +7,12 @@ from pathlib import Path
 import msgpack
 import msgspec
 
-from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.codec import Codec
-from unspoken_protocol.errors import InputError, ProtocolError, RunError
-from unspoken_protocol.files import writing
+from unspoken_protocol.contract import Briefing
 from unspoken_protocol.messages import Reply, Save, Step
-from unspoken_protocol.stateful import Stateful
+from unspoken_runtime.errors import InputError, ProtocolError, RunError
+from unspoken_runtime.files import writing
+from unspoken_runtime.stateful import Stateful
 
 _REPLY = b"\x94\xa5reply"
 """How the frame of a Reply begins: an array of four, and its tag."""

@@ -8,16 +8,17 @@ import numpy as np
 import pytest
 
 import unspoken
-from scribe import NOTES
+from recording_learner import NOTES, RecordingLearner
 
 MEANS = [[10.0, 30.0, 20.0], [45.0, 0.0, 15.0]]
 
 
 def play(environment, episodes=200, replicas=3, **keys):
     NOTES.clear()
-    scribe = "scribe:Scribe"
     scenario = {"episodes": episodes, "replicas": replicas, "environment": environment, **keys}
-    return unspoken.run(scenario, in_process=True, seed=5, leader=scribe, follower=scribe)
+    return unspoken.run(
+        scenario, in_process=True, seed=5, leader=RecordingLearner, follower=RecordingLearner
+    )
 
 
 def rewards(seat):

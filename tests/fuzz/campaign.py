@@ -19,7 +19,7 @@ from contextlib import chdir, redirect_stderr
 from itertools import takewhile
 
 from fuzz.targets import TARGETS
-from unspoken_protocol.errors import InputError, RunError
+from unspoken_runtime.errors import InputError, RunError
 
 MEMORY_CAP = 4 * 2**30
 SLOWEST_TRIAL_S = 60

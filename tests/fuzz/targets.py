@@ -16,18 +16,20 @@ import tomli_w
 
 import unspoken
 from fuzz.mutations import damaged_archive, damaged_bytes, damaged_document
+from interrupting import interrupted_at
 from structures import STRUCTURES, write_scenario
-from unspoken.casting import cast
-from unspoken.homes import catalogue_of
-from unspoken.hosts import write_tickets
-from unspoken.memory import require_memory
+from unspoken.launch.hosts import write_tickets
+from unspoken.launch.memory import require_memory
 from unspoken.problems.builtin import SCENARIOS
 from unspoken.report import run_page
-from unspoken.sources import open_source
+from unspoken.scenario.catalogues import catalogue_of
+from unspoken.scenario.resolve import resolve
+from unspoken.scenario.source import open_source
 from unspoken_environment.agents import InProcess
-from unspoken_environment.game import Game
+from unspoken_environment.game import Game, Observers
 from unspoken_environment.plan import EnvironmentTicket
-from unspoken_environment.world import Setup
+from unspoken_environment.transport.overlap import Overlapped
+from unspoken_environment.worlds.world import Setup
 from unspoken_learning.agent import Agent
 from unspoken_protocol.channel import Channel, RoundTrips
 from unspoken_protocol.codec import Codec
@@ -87,8 +89,8 @@ def tickets():
     """A ticket that is accepted makes its learner, unless it brings code. Nothing is dialled."""
     files = []
     for kind in KINDS:
-        ready = cast(open_source(write_scenario(kind, **EVERY_KEY)))
-        files += write_tickets(ready, "127.0.0.1", 7700, None, Path(kind), False)
+        spec = resolve(open_source(write_scenario(kind, **EVERY_KEY)))
+        files += write_tickets(spec, "127.0.0.1", 7700, None, Path(kind), False)
 
     def trial(luck):
         file, copy = luck.choice(files), Path("damaged.ticket")
@@ -113,10 +115,10 @@ def scenarios():
 
     def trial(luck):
         (file := Path("damaged.toml")).write_bytes(damaged_toml(luck, luck.choice(texts)))
-        ready = cast(open_source(file))
-        require_memory(ready.plan, ready.learners, 1)
-        delay = max(seat.briefing.max_delay for seat in ready.plan.seats)
-        if max(ready.plan.replicas, ready.plan.problem.horizon, delay) <= 200:
+        spec = resolve(open_source(file))
+        require_memory(spec.plan, spec.learners, 1)
+        delay = max(seat.briefing.max_delay for seat in spec.plan.seats)
+        if max(spec.plan.replicas, spec.plan.problem.horizon, delay) <= 200:
             unspoken.run(file, episodes=3, in_process=True).summary()
 
     return trial
@@ -159,8 +161,8 @@ def _agent(ticket):
 
 def _conversations(scenario):
     """For each seat: its ticket, and the frames of three episodes with their directions."""
-    ready = cast(open_source(scenario))
-    dealt = [ready.agent_ticket("run", seat, "") for seat in range(len(ready.learners))]
+    spec = resolve(open_source(scenario))
+    dealt = [spec.agent_ticket("run", seat, "") for seat in range(len(spec.learners))]
     heard = [[] for _ in dealt]
 
     def tapped(ticket, frames):
@@ -176,21 +178,15 @@ def _conversations(scenario):
         frames += [(True, codec.encode(m)) for m in (Hello(VERSION, "t", 0), Failure("x", True))]
         return apply
 
-    game, agents = Game(Setup(ready.plan, None), True), InProcess(list(map(tapped, dealt, heard)))
+    game, agents = Game(Setup(spec.plan, None)), InProcess(list(map(tapped, dealt, heard)))
     agents.start(0, [0] * len(dealt))
-    for episode in range(3):
-        game.play(episode, agents)
+    game.play(range(3), Overlapped(agents, spec.plan, game.seats, print), Observers())
     return zip(dealt, heard, strict=True)
 
 
 def interrupted(kind):
-    def play(game, episode, agents, play=Game.play):
-        if episode == 10:
-            raise KeyboardInterrupt
-        play(game, episode, agents)
-
     scenario = write_scenario(kind, episodes=12, recovery={"checkpoint_every": 4})
-    with patch.object(Game, "play", play), suppress(KeyboardInterrupt):
+    with interrupted_at(10), suppress(KeyboardInterrupt):
         unspoken.run(scenario, in_process=True, out=kind, report=False)
     return Path(kind)
 

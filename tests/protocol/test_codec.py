@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unspoken_protocol.briefing import Briefing
 from unspoken_protocol.codec import Codec
-from unspoken_protocol.errors import ProtocolError
-from unspoken_protocol.messages import End, Failure, Feedback, Hello, Reply, Save, Start, Step, View
+from unspoken_protocol.contract import Briefing, Feedback, View
+from unspoken_protocol.messages import End, Failure, Hello, Reply, Save, Start, Step
+from unspoken_runtime.errors import ProtocolError
 
 COUNTS = st.sampled_from([1, 2, 128, 129, 2**15, 2**15 + 1, 10**6])
 BRIEFINGS = st.builds(

@@ -11,7 +11,7 @@ import pytest
 
 import unspoken
 from commands import started, summary
-from unspoken.audit import audit
+from unspoken.audit.checks import audit
 from unspoken.report import write_comparison
 from unspoken_follower import CATALOGUE as FOLLOWERS
 from unspoken_leader import CATALOGUE as LEADERS

@@ -1,4 +1,4 @@
-"""Exponential weights, with one learner for each context. Scores are clipped to [0, 1].
+"""Exponential weights, with one learner for each prefix. Scores are clipped to [0, 1].
 
 After t rounds among K actions, with `u = sqrt(ln(K) / (K t))`, an action's chance p is
 `(1 - g) softmax(eta u gains) + g / K`.
@@ -14,17 +14,16 @@ import math
 
 import numpy as np
 
+from unspoken_learning.argmax import largest
 from unspoken_learning.bandit.learner import BanditLearner
-from unspoken_learning.choice import largest
-from unspoken_protocol.arrays import Floats, Ints, Streams
-from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.contract import Briefing, Feedback, View
 from unspoken_protocol.draws import uniform
-from unspoken_protocol.kernels import kernel
-from unspoken_protocol.messages import Feedback, View
+from unspoken_runtime.arrays import Floats, Ints, Streams
+from unspoken_runtime.kernels import kernel
 
 
 class ExponentialWeights(BanditLearner):
-    """`gains` is `[replica, context, action]`, and minus infinity where not on offer.
+    """`gains` is `[replica, prefix, action]`, and minus infinity where not on offer.
 
     `divisors[episode, replica]` is a ring: what each play's score is divided by when it comes.
     """
@@ -41,7 +40,7 @@ class ExponentialWeights(BanditLearner):
     ) -> None:
         super().__init__(briefing)
         self.gains = np.tile(np.where(briefing.allowed, 0, -np.inf), (briefing.replicas, 1, 1))
-        self.rounds = np.zeros((briefing.replicas, briefing.contexts))
+        self.rounds = np.zeros((briefing.replicas, briefing.prefixes))
         self.divisors = np.ones((briefing.max_delay + 1, briefing.replicas))
         self._rule = (eta, mixing, bias, implicit)
         self._baseline = baseline
@@ -50,10 +49,10 @@ class ExponentialWeights(BanditLearner):
 
     def act(self, view: View) -> Ints:
         actions = np.empty(len(self.streams), np.int64)
-        contexts = self._contexts(view)
+        prefixes = self._prefixes(view)
         divisors = self.divisors[view.episode % len(self.divisors)]
         state = self.gains, self.rounds, divisors, self.streams
-        _draw(*state, self._rule, self._counts, self._weights, contexts, actions)
+        _draw(*state, self._rule, self._counts, self._weights, prefixes, actions)
         return actions
 
     def learn(self, feedback: Feedback) -> None:
@@ -79,14 +78,14 @@ def _draw(
     rule: tuple[float, float, float, float],
     counts: Ints,
     weights: Floats,
-    contexts: Ints,
+    prefixes: Ints,
     actions: Ints,
 ) -> None:
     eta, mixing, bias, implicit = rule
-    for replica, context in enumerate(contexts):
-        row, count = gains[replica, context], counts[context]
-        rounds[replica, context] += 1
-        unit = math.sqrt(math.log(count) / (count * rounds[replica, context]))
+    for replica, prefix in enumerate(prefixes):
+        row, count = gains[replica, prefix], counts[prefix]
+        rounds[replica, prefix] += 1
+        unit = math.sqrt(math.log(count) / (count * rounds[replica, prefix]))
         top, total = largest(row), 0.0
         for action in range(len(row)):
             offered = row[action] > -math.inf
@@ -112,11 +111,11 @@ def _learn(
     baseline: float,
     episodes: Ints,
     replicas: Ints,
-    contexts: Ints,
+    prefixes: Ints,
     actions: Ints,
     scores: Floats,
 ) -> None:
     for piece, replica in enumerate(replicas):
         gain = min(max(scores[piece], 0.0), 1.0) - baseline
         divisor = divisors[episodes[piece] % len(divisors), replica]
-        gains[replica, contexts[piece], actions[piece]] += gain / divisor
+        gains[replica, prefixes[piece], actions[piece]] += gain / divisor

@@ -1,6 +1,6 @@
 """KL-UCB: each action once, then the one with the largest q for which `n KL(mean, q) <= c ln(t)`.
 
-KL-UCB+ has `ln(t / n)` for `ln(t)`. There is one learner for each context, and t counts the
+KL-UCB+ has `ln(t / n)` for `ln(t)`. There is one learner for each prefix, and t counts the
 feedback that it has had. KL is that between Bernoulli distributions, or normal ones under
 Gaussian noise.
 
@@ -11,13 +11,12 @@ import math
 
 import numpy as np
 
+from unspoken_learning.argmax import argmax
+from unspoken_learning.bandit.choose_ahead import ChoosesAhead
 from unspoken_learning.bandit.noise import BOUNDED, known_variance
-from unspoken_learning.bandit.planned import Planned
-from unspoken_learning.choice import argmax
-from unspoken_protocol.arrays import Floats, Ints, Streams
-from unspoken_protocol.briefing import Briefing
-from unspoken_protocol.kernels import inlined, kernel
-from unspoken_protocol.messages import Feedback
+from unspoken_protocol.contract import Briefing, Feedback
+from unspoken_runtime.arrays import Floats, Ints, Streams
+from unspoken_runtime.kernels import inlined, kernel
 
 MEAN, TOTAL, VISITS, ENTROPY, DISCOUNT = range(5)
 _NEARLY_ONE = 1 - 1e-15
@@ -25,22 +24,24 @@ _HIGHEST_BAR = 1 - 1e-6
 """Nearer to 1, rounding could rule out an action that ties."""
 
 
-class KlUcb(Planned):
-    """`arms` is `[replica, context, action, field]`. `DISCOUNT` is what comes off `ln(t)`."""
+class KlUcb(ChoosesAhead):
+    """`arms` is `[replica, prefix, action, field]`. `DISCOUNT` is what comes off `ln(t)`."""
 
     _plus = False
 
     def __init__(self, briefing: Briefing, c: float) -> None:
         super().__init__(briefing)
-        self.arms = np.zeros((briefing.replicas, briefing.contexts, briefing.actions, 5))
+        self.arms = np.zeros((briefing.replicas, briefing.prefixes, briefing.actions, 5))
         self.arms[..., MEAN] = np.where(briefing.allowed, np.inf, -np.inf)
-        self.rounds = np.zeros((briefing.replicas, briefing.contexts))
+        self.rounds = np.zeros((briefing.replicas, briefing.prefixes))
         self._rule = (c, float(self._plus), known_variance(briefing))
         self._index = np.zeros(briefing.actions)
 
     def learn(self, feedback: Feedback) -> None:
         pieces = self._pieces(feedback)
-        _learn(self.arms, self.rounds, self._rule, self._index, self.plan, self.streams, *pieces)
+        _learn(
+            self.arms, self.rounds, self._rule, self._index, self.next_action, self.streams, *pieces
+        )
 
 
 class KlUcbPlus(KlUcb):
@@ -105,23 +106,23 @@ def _learn(
     rounds: Floats,
     rule: tuple[float, float, float],
     index: Floats,
-    plan: Ints,
+    next_action: Ints,
     streams: Streams,
     replicas: Ints,
-    contexts: Ints,
+    prefixes: Ints,
     actions: Ints,
     scores: Floats,
 ) -> None:
     c, plus, variance = rule
     for piece, replica in enumerate(replicas):
-        context, action = contexts[piece], actions[piece]
-        arm = arms[replica, context, action]
-        rounds[replica, context] += 1
+        prefix, action = prefixes[piece], actions[piece]
+        arm = arms[replica, prefix, action]
+        rounds[replica, prefix] += 1
         arm[VISITS] += 1
         arm[TOTAL] += scores[piece]
         arm[MEAN] = arm[TOTAL] / arm[VISITS]
         arm[ENTROPY] = entropy(arm[MEAN])
         arm[DISCOUNT] = math.log(arm[VISITS]) if plus else 0.0
-        log_rounds = math.log(rounds[replica, context])
-        fill_index(arms[replica, context], log_rounds, c, variance, action, index)
-        plan[replica, context] = argmax(index, streams, replica)
+        log_rounds = math.log(rounds[replica, prefix])
+        fill_index(arms[replica, prefix], log_rounds, c, variance, action, index)
+        next_action[replica, prefix] = argmax(index, streams, replica)

@@ -6,13 +6,11 @@ Information Structure, ALT 2022.
 
 from unspoken_follower.bandit.ucb1 import Ucb1
 from unspoken_learning.bandit.fixed_bonus import FixedBonus, chain_widths, is_chain
-from unspoken_learning.contract import BatchLearner
-from unspoken_protocol.arrays import Ints
-from unspoken_protocol.briefing import Briefing
-from unspoken_protocol.messages import Feedback, View
+from unspoken_protocol.contract import Briefing, Feedback, Learner, View
+from unspoken_runtime.arrays import Ints
 
 
-class PaperFollower(BatchLearner):
+class PaperFollower(Learner):
     def __init__(self, briefing: Briefing, c: float, delta: float, chain_scale: float) -> None:
         self.rule = (
             FixedBonus(briefing, chain_widths(briefing, chain_scale, delta))

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from unspoken_follower.mdp.value_iteration import Rule, ValueIteration
-from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.contract import Briefing
 
 
 class PaperFollower(ValueIteration):

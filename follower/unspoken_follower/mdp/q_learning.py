@@ -6,7 +6,7 @@ The bonus is c sqrt(H^3 L / n), with L = ln(T / delta).
 import math
 
 from unspoken_learning.mdp.q_learning import OptimisticQLearning
-from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.contract import Briefing
 
 
 class QLearning(OptimisticQLearning):

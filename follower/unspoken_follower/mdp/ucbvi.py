@@ -7,7 +7,7 @@ With one model for each stage, and `left` the stages to go:
 
 from unspoken_follower.mdp.value_iteration import Rule, ValueIteration
 from unspoken_learning.mdp.greedy import stages_left
-from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.contract import Briefing
 
 
 class Ucbvi(ValueIteration):

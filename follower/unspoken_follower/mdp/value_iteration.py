@@ -14,9 +14,9 @@ import numpy as np
 from unspoken_learning.mdp.greedy import Greedy, best_value
 from unspoken_learning.mdp.model import SCORES, VISITS, Counts, Model, moments_ahead
 from unspoken_learning.mdp.steps import Steps
-from unspoken_protocol.arrays import Flags, Floats
-from unspoken_protocol.briefing import Briefing
-from unspoken_protocol.kernels import inlined, kernel
+from unspoken_protocol.contract import Briefing
+from unspoken_runtime.arrays import Flags, Floats
+from unspoken_runtime.kernels import inlined, kernel
 
 
 class Rule(NamedTuple):
@@ -44,18 +44,18 @@ def _back_up(
 ) -> bool:
     """Recompute the values at a replica, stage and state, and return whether V has moved."""
     replica, stage, state = at
-    _, horizon, _, contexts, actions = q.shape
+    _, horizon, _, prefixes, actions = q.shape
     left, values = horizon - stage, q[at]
-    cell = stage * counts.stride + state * contexts * actions
-    for context in range(contexts):
+    cell = stage * counts.stride + state * prefixes * actions
+    for prefix in range(prefixes):
         for action in range(actions):
             visits = counts.tallies[replica, cell, VISITS]
             if visits > 0:
                 ahead, _ = moments_ahead(counts, replica, cell, v[replica, stage + 1])
                 total = counts.tallies[replica, cell, SCORES] + ahead
                 total += rule.root * math.sqrt(visits) + rule.linear * left
-                ceiling = values[context, action] if rule.monotone else left
-                values[context, action] = min(total / visits, ceiling)
+                ceiling = values[prefix, action] if rule.monotone else left
+                values[prefix, action] = min(total / visits, ceiling)
             cell += 1
     before: float = v[at]
     v[at] = best = best_value(values, seen)

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from unspoken_learning.bandit.fixed_bonus import FixedBonus, chain_widths, is_chain
-from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.contract import Briefing
 
 
 class PaperLeader(FixedBonus):

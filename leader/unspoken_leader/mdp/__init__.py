@@ -3,7 +3,7 @@
 from unspoken_learning.bandit import DELTA, RANDOM
 from unspoken_learning.catalogue import Algorithm, Setting
 from unspoken_learning.mdp import SHARED_SEED, model_bytes, planner_bytes, shares_model, table_bytes
-from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.contract import Briefing
 
 
 def _default_bytes(briefing: Briefing) -> int:

@@ -1,4 +1,4 @@
-"""The default leader: the rule of `unspoken_learning.mdp.optimist`, inflated by B.
+"""The default leader: the rule of `unspoken_learning.mdp.optimistic_planning`, inflated by B.
 
 Its model covers its own actions only, so the follower is part of the MDP that it sees. Where all
 stages are alike it pools them: what the follower did at one stage it could do at any. But the
@@ -12,10 +12,9 @@ bandits).
 
 import numpy as np
 
-from unspoken_learning.mdp.optimist import Optimism, Optimist
-from unspoken_protocol.arrays import Ints
-from unspoken_protocol.briefing import Briefing
-from unspoken_protocol.messages import View
+from unspoken_learning.mdp.optimistic_planning import Optimism, OptimisticPlanner
+from unspoken_protocol.contract import Briefing, View
+from unspoken_runtime.arrays import Ints
 
 OPTIMISM = Optimism(variance=0.5, score=1.0, transition=0.025)
 """For each action below."""
@@ -23,13 +22,13 @@ BY_STAGE = 0.1
 FORCED = 2.0
 
 
-class DefaultLeader(Optimist):
+class DefaultLeader(OptimisticPlanner):
     def __init__(self, briefing: Briefing, *, inflation: float) -> None:
         optimism = OPTIMISM.times(max(1.0, inflation * briefing.actions_below))
         super().__init__(briefing, optimism, by_stage=optimism.times(BY_STAGE))
 
-    def choose(self, view: View, contexts: Ints) -> Ints:
-        actions = super().choose(view, contexts)
+    def choose(self, view: View, prefixes: Ints) -> Ints:
+        actions = super().choose(view, prefixes)
         if self._briefing.shared_objective:
             return actions
         plays = self.plays[np.arange(len(actions)), view.stage, view.state, 0]

@@ -7,7 +7,7 @@ L = ln(T / delta). The factor S B covers the regret of a follower that is still 
 import math
 
 from unspoken_learning.mdp.q_learning import OptimisticQLearning
-from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.contract import Briefing
 
 
 class PaperLeader(OptimisticQLearning):

@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable
 
 from unspoken_learning.catalogue import Algorithm, Setting
-from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.contract import Briefing
 
 
 def floats_per_action(count: int) -> Callable[[Briefing], int]:
-    """Estimate the memory of a learner that keeps `count` numbers for each context and action."""
-    return lambda briefing: _bytes(briefing, briefing.contexts * (count * briefing.actions + 2))
+    """Estimate the memory of a learner that keeps `count` numbers for each prefix and action."""
+    return lambda briefing: _bytes(briefing, briefing.prefixes * (count * briefing.actions + 2))
 
 
 def _joint_posteriors(briefing: Briefing) -> int:

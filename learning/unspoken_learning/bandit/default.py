@@ -6,14 +6,13 @@ the others, and it never uses the number of episodes.
 
 import numpy as np
 
+from unspoken_learning.bandit.choose_ahead import ChoosesAhead
 from unspoken_learning.bandit.evidence import CROWD, MEAN, PLAYS, Rule, average, choose, count
 from unspoken_learning.bandit.learner import fetch_ahead, place
 from unspoken_learning.bandit.noise import BOUNDED, known_variance
-from unspoken_learning.bandit.planned import Planned
-from unspoken_protocol.arrays import Floats, Ints, Streams
-from unspoken_protocol.briefing import Briefing
-from unspoken_protocol.kernels import kernel
-from unspoken_protocol.messages import Feedback, View
+from unspoken_protocol.contract import Briefing, Feedback, View
+from unspoken_runtime.arrays import Floats, Ints, Streams
+from unspoken_runtime.kernels import kernel
 
 OWN_PRIOR, PRIOR_BELOW, SETTLING = 12.0, 24.0, 400.0
 """Plays for each unit of a score's variance; the last two are for each joint action below."""
@@ -25,35 +24,42 @@ _HEARD = -1
 _NEVER_BEST = -1e30
 
 
-class Default(Planned):
-    """`arms` is `[replica, context, field, action]`.
+class Default(ChoosesAhead):
+    """`arms` is `[replica, prefix, field, action]`.
 
     When feedback is late, a play counts as soon as it is made, or one doubtful action would be
     played over and over until its first score came. `in_flight[episode, replica]` is a ring of the
-    plays not yet heard of, and `unheard[replica, context, action]` counts them.
+    plays not yet heard of, and `unheard[replica, prefix, action]` counts them.
     """
 
     def __init__(self, briefing: Briefing, inflation: float = 1.0) -> None:
         super().__init__(briefing)
-        self.arms = np.zeros((briefing.replicas, briefing.contexts, 4, briefing.actions))
+        self.arms = np.zeros((briefing.replicas, briefing.prefixes, 4, briefing.actions))
         self.arms[:, :, MEAN] = np.where(briefing.allowed, 0.0, _NEVER_BEST)
         self.arms[:, :, CROWD] = np.where(briefing.allowed, -np.inf, np.inf)
         self._late = briefing.max_delay > 0
         if self._late:
             self.in_flight = np.full((briefing.max_delay + 1, briefing.replicas), _HEARD)
-            self.unheard = np.zeros((briefing.replicas, briefing.contexts, briefing.actions), int)
+            self.unheard = np.zeros((briefing.replicas, briefing.prefixes, briefing.actions), int)
         # If feedback is late here it may be so below. Until it first comes, those seats play
         # blindly, and a score says nothing of what an action is worth once they have learnt.
         self._blind = briefing.max_delay if briefing.below else 0
         rule = _rule(briefing)
         claims = np.zeros(briefing.actions)
-        self._tools = self.arms, _terms(briefing, inflation), rule, claims, self.plan, self.streams
+        self._tools = (
+            self.arms,
+            _terms(briefing, inflation),
+            rule,
+            claims,
+            self.next_action,
+            self.streams,
+        )
 
     def act(self, view: View) -> Ints:
         actions = super().act(view)
         if self._late:
             slots = self.in_flight[view.episode % len(self.in_flight)]
-            _send_off(*self._tools, slots, self.unheard, self._contexts(view), actions)
+            _send_off(*self._tools, slots, self.unheard, self._prefixes(view), actions)
         return actions
 
     def learn(self, feedback: Feedback) -> None:
@@ -80,7 +86,7 @@ def _rule(briefing: Briefing) -> Rule:
 
 
 def _terms(briefing: Briefing, inflation: float) -> Floats:
-    """Return the rule's constants `[context, field, action]`."""
+    """Return the rule's constants `[prefix, field, action]`."""
     below = np.clip(inflation * briefing.joint_below, 1.0, 1e18)
     variance = known_variance(briefing)
     variance = 0.25 if variance == BOUNDED else variance
@@ -96,23 +102,23 @@ def _learn(
     terms: Floats,
     rule: Rule,
     claims: Floats,
-    plan: Ints,
+    next_action: Ints,
     streams: Streams,
     replicas: Ints,
-    contexts: Ints,
+    prefixes: Ints,
     actions: Ints,
     scores: Floats,
 ) -> None:
     for piece in range(len(replicas)):
-        replica, context = place(replicas, piece), place(contexts, piece)
-        row, action = arms[replica, context], actions[piece]
-        fetch_ahead(arms, replicas, contexts, piece)
+        replica, prefix = place(replicas, piece), place(prefixes, piece)
+        row, action = arms[replica, prefix], actions[piece]
+        fetch_ahead(arms, replicas, prefixes, piece)
         count(row, action, 1)
-        average(row, terms[context], rule, action, scores[piece], row[PLAYS, action])
+        average(row, terms[prefix], rule, action, scores[piece], row[PLAYS, action])
     for piece in range(len(replicas)):  # In two short loops, the processor overlaps the replicas.
-        replica, context = place(replicas, piece), place(contexts, piece)
-        row = arms[replica, context]
-        plan[replica, context] = choose(row, terms[context], rule, claims, streams, replica)
+        replica, prefix = place(replicas, piece), place(prefixes, piece)
+        row = arms[replica, prefix]
+        next_action[replica, prefix] = choose(row, terms[prefix], rule, claims, streams, replica)
 
 
 @kernel
@@ -121,24 +127,24 @@ def _send_off(
     terms: Floats,
     rule: Rule,
     claims: Floats,
-    plan: Ints,
+    next_action: Ints,
     streams: Streams,
     slots: Ints,
     unheard: Ints,
-    contexts: Ints,
+    prefixes: Ints,
     actions: Ints,
 ) -> None:
     """Count each replica's play. One that still holds its slot was lost, and counts no longer."""
-    for replica, context in enumerate(contexts):
+    for replica, prefix in enumerate(prefixes):
         if slots[replica] != _HEARD:
-            lost_context, lost_action = divmod(slots[replica], len(claims))
-            unheard[replica, lost_context, lost_action] -= 1
-            count(arms[replica, lost_context], lost_action, -1)
-        row, action = arms[replica, context], actions[replica]
-        slots[replica] = context * len(claims) + action
-        unheard[replica, context, action] += 1
+            lost_prefix, lost_action = divmod(slots[replica], len(claims))
+            unheard[replica, lost_prefix, lost_action] -= 1
+            count(arms[replica, lost_prefix], lost_action, -1)
+        row, action = arms[replica, prefix], actions[replica]
+        slots[replica] = prefix * len(claims) + action
+        unheard[replica, prefix, action] += 1
         count(row, action, 1)
-        plan[replica, context] = choose(row, terms[context], rule, claims, streams, replica)
+        next_action[replica, prefix] = choose(row, terms[prefix], rule, claims, streams, replica)
 
 
 @kernel
@@ -147,28 +153,28 @@ def _learn_late(
     terms: Floats,
     rule: Rule,
     claims: Floats,
-    plan: Ints,
+    next_action: Ints,
     streams: Streams,
     in_flight: Ints,
     unheard: Ints,
     blind: int,
     episodes: Ints,
     replicas: Ints,
-    contexts: Ints,
+    prefixes: Ints,
     actions: Ints,
     scores: Floats,
 ) -> None:
     for piece, replica in enumerate(replicas):
-        context, action, slot = contexts[piece], actions[piece], episodes[piece] % len(in_flight)
-        row = arms[replica, context]
-        if in_flight[slot, replica] == context * len(claims) + action:
+        prefix, action, slot = prefixes[piece], actions[piece], episodes[piece] % len(in_flight)
+        row = arms[replica, prefix]
+        if in_flight[slot, replica] == prefix * len(claims) + action:
             in_flight[slot, replica] = _HEARD
-            unheard[replica, context, action] -= 1
+            unheard[replica, prefix, action] -= 1
         else:  # The seat missed its deadline, and a fallback was played in place of its choice.
             count(row, action, 1)
         if episodes[piece] < blind:
             count(row, action, -1)
         else:
-            heard = row[PLAYS, action] - unheard[replica, context, action]
-            average(row, terms[context], rule, action, scores[piece], heard)
-        plan[replica, context] = choose(row, terms[context], rule, claims, streams, replica)
+            heard = row[PLAYS, action] - unheard[replica, prefix, action]
+            average(row, terms[prefix], rule, action, scores[piece], heard)
+        next_action[replica, prefix] = choose(row, terms[prefix], rule, claims, streams, replica)

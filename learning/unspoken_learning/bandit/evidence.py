@@ -1,4 +1,4 @@
-"""The default rule's arithmetic, on one replica's `row[field, action]` for one context.
+"""The default rule's arithmetic, on one replica's `row[field, action]` for one prefix.
 
 With q the best mean, n an action's plays and B the joint actions below it:
 
@@ -17,9 +17,9 @@ Ada-UCB (Lattimore, 2018). `docs/bandits.md` has the reason for each part.
 import math
 from typing import NamedTuple
 
+from unspoken_learning.argmax import enter, new_race, winner
 from unspoken_learning.bandit.noise import BOUNDED
-from unspoken_learning.choice import enter, new_race, winner
-from unspoken_learning.lanes import (
+from unspoken_learning.simd import (
     WIDTH,
     added,
     greater,
@@ -31,14 +31,14 @@ from unspoken_learning.lanes import (
     replaced,
     store,
 )
-from unspoken_protocol.arrays import Floats, Streams
-from unspoken_protocol.kernels import inlined
+from unspoken_runtime.arrays import Floats, Streams
+from unspoken_runtime.kernels import inlined
 
 MEAN, PLAYS, CROWD, SPREAD = range(4)
 """For a score X in [0, 1], `SPREAD` is `E[X (1 - X)] / (1 - mean)`, which is 0 for a coin.
 Under Gaussian noise it is the mean precision of the scores."""
 OTHERS, PRIOR, SETTLING, SHARE = range(4)
-"""The fields of `terms[field, action]`, a context's constants. `OTHERS` is B - 1, and `SHARE` is
+"""The fields of `terms[field, action]`, a prefix's constants. `OTHERS` is B - 1, and `SHARE` is
 an action's weight in a mean over those on offer."""
 
 ALONE, EARLY, LATE = 4 / 3, 0.6, 0.3
@@ -55,7 +55,7 @@ class Rule(NamedTuple):
     doubt: float
     fade: float
     quota: float
-    """Each action gets at least `quota sqrt(t)` of a context's t plays."""
+    """Each action gets at least `quota sqrt(t)` of a prefix's t plays."""
 
 
 @inlined

@@ -11,30 +11,29 @@ import math
 
 import numpy as np
 
+from unspoken_learning.argmax import enter, new_race, winner
+from unspoken_learning.bandit.choose_ahead import ChoosesAhead
 from unspoken_learning.bandit.learner import fetch_ahead, place
-from unspoken_learning.bandit.planned import Planned
-from unspoken_learning.choice import enter, new_race, winner
-from unspoken_learning.lanes import WIDTH, load, replaced
-from unspoken_protocol.arrays import Floats, Ints, Streams
-from unspoken_protocol.briefing import Briefing
-from unspoken_protocol.kernels import kernel
-from unspoken_protocol.messages import Feedback
+from unspoken_learning.simd import WIDTH, load, replaced
+from unspoken_protocol.contract import Briefing, Feedback
+from unspoken_runtime.arrays import Floats, Ints, Streams
+from unspoken_runtime.kernels import kernel
 
 INDEX, VISITS, TOTAL = range(3)
 
 
-class FixedBonus(Planned):
-    """`arms` is `[replica, context, field, action]` and `widths` is `[context, action]`."""
+class FixedBonus(ChoosesAhead):
+    """`arms` is `[replica, prefix, field, action]` and `widths` is `[prefix, action]`."""
 
     def __init__(self, briefing: Briefing, widths: Floats) -> None:
         super().__init__(briefing)
-        self.arms = np.zeros((briefing.replicas, briefing.contexts, 3, briefing.actions))
+        self.arms = np.zeros((briefing.replicas, briefing.prefixes, 3, briefing.actions))
         self.arms[:, :, INDEX] = np.where(briefing.allowed, widths, -np.inf)
         self._widths = widths
 
     def learn(self, feedback: Feedback) -> None:
         pieces = self._pieces(feedback)
-        _learn(self.arms, self._widths, self.plan, self.streams, *pieces)
+        _learn(self.arms, self._widths, self.next_action, self.streams, *pieces)
 
 
 def is_chain(briefing: Briefing) -> bool:
@@ -43,7 +42,7 @@ def is_chain(briefing: Briefing) -> bool:
 
 
 def chain_widths(briefing: Briefing, scale: float, delta: float) -> Floats:
-    """Return the published widths `[context, action]` of a seat in a chain, times `scale`."""
+    """Return the published widths `[prefix, action]` of a seat in a chain, times `scale`."""
     factor = 2.0
     for _ in briefing.below:
         factor = 6 * factor + 8
@@ -57,22 +56,22 @@ def chain_widths(briefing: Briefing, scale: float, delta: float) -> Floats:
 def _learn(
     arms: Floats,
     widths: Floats,
-    plan: Ints,
+    next_action: Ints,
     streams: Streams,
     replicas: Ints,
-    contexts: Ints,
+    prefixes: Ints,
     actions: Ints,
     scores: Floats,
 ) -> None:
     for piece in range(len(replicas)):
-        fetch_ahead(arms, replicas, contexts, piece)
-        replica, context = place(replicas, piece), place(contexts, piece)
-        row, action = arms[replica, context], place(actions, piece)
+        fetch_ahead(arms, replicas, prefixes, piece)
+        replica, prefix = place(replicas, piece), place(prefixes, piece)
+        row, action = arms[replica, prefix], place(actions, piece)
         visits, total = row[VISITS, action] + 1, row[TOTAL, action] + scores[piece]
-        bound = (total + widths[context, action] * math.sqrt(visits)) / visits
+        bound = (total + widths[prefix, action] * math.sqrt(visits)) / visits
         race = new_race()
         for start in range(0, row.shape[1], WIDTH):
             bounds = replaced(load(row[INDEX], start, -math.inf), actions[piece] - start, bound)
             race = enter(race, start, bounds)
         row[INDEX, action], row[VISITS, action], row[TOTAL, action] = bound, visits, total
-        plan[replica, context] = winner(race, row[INDEX], streams, replica)
+        next_action[replica, prefix] = winner(race, row[INDEX], streams, replica)

@@ -1,6 +1,6 @@
 """How the bandit rules read a briefing's kind of noise."""
 
-from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.contract import Briefing
 
 BOUNDED = 0.0
 """Stands for the variance of scores that lie in [0, 1], which depends on their mean."""

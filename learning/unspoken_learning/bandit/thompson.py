@@ -13,18 +13,17 @@ import numpy as np
 from unspoken_learning.bandit.learner import BanditLearner
 from unspoken_learning.bandit.noise import BOUNDED, known_variance
 from unspoken_learning.shared_seed import SharedSeed
-from unspoken_protocol.arrays import Flags, Floats, Ints, Streams
-from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.contract import Briefing, Feedback, View
 from unspoken_protocol.draws import gamma, normal, uniform
-from unspoken_protocol.kernels import inlined, kernel
-from unspoken_protocol.messages import Feedback, View
+from unspoken_runtime.arrays import Flags, Floats, Ints, Streams
+from unspoken_runtime.kernels import inlined, kernel
 
 ONES, ZEROS, LOG_BETA = range(3)
 MEAN, PRECISION, SPREAD = range(3)
 
 
 class Thompson(BanditLearner):
-    """`posteriors` is `[replica, context, action, field]`, with a beta's fields or a normal's."""
+    """`posteriors` is `[replica, prefix, action, field]`, with a beta's fields or a normal's."""
 
     def __init__(self, briefing: Briefing, prior: float) -> None:
         super().__init__(briefing)
@@ -33,15 +32,15 @@ class Thompson(BanditLearner):
             first = (prior, prior, 2 * math.lgamma(prior) - math.lgamma(2 * prior))
         else:
             first = (0.5, 4 * prior, 1 / math.sqrt(4 * prior))
-        shape = (briefing.replicas, briefing.contexts, briefing.actions, 3)
+        shape = (briefing.replicas, briefing.prefixes, briefing.actions, 3)
         self.posteriors = np.full(shape, first, float)
         self._allowed = briefing.allowed
 
     def act(self, view: View) -> Ints:
         actions = np.empty(len(self.streams), np.int64)
-        contexts = self._contexts(view)
+        prefixes = self._prefixes(view)
         draw = _draw_betas if self._variance == BOUNDED else _draw_normals
-        draw(self.posteriors, self._allowed, self.streams, contexts, actions)
+        draw(self.posteriors, self._allowed, self.streams, prefixes, actions)
         return actions
 
     def learn(self, feedback: Feedback) -> None:
@@ -83,11 +82,11 @@ def beta_above(
 
 @kernel
 def _draw_betas(
-    posteriors: Floats, allowed: Flags, streams: Streams, contexts: Ints, actions: Ints
+    posteriors: Floats, allowed: Flags, streams: Streams, prefixes: Ints, actions: Ints
 ) -> None:
     count = allowed.shape[1]
-    for replica, context in enumerate(contexts):
-        row = posteriors[replica, context]
+    for replica, prefix in enumerate(prefixes):
+        row = posteriors[replica, prefix]
         first, most = 0, 0.0  # Drawing the likely winner first sets a high bar for the rest.
         for action in range(count):
             if row[action, ONES] > most:
@@ -95,7 +94,7 @@ def _draw_betas(
         bar, logs = -1.0, (math.nan, math.nan)
         for turn in range(first, first + count):
             action = turn if turn < count else turn - count
-            if allowed[context, action]:
+            if allowed[prefix, action]:
                 draw = beta_above(row[action], bar, logs, streams, replica)
                 if draw > bar:
                     actions[replica], bar = action, draw
@@ -104,12 +103,12 @@ def _draw_betas(
 
 @kernel
 def _draw_normals(
-    posteriors: Floats, allowed: Flags, streams: Streams, contexts: Ints, actions: Ints
+    posteriors: Floats, allowed: Flags, streams: Streams, prefixes: Ints, actions: Ints
 ) -> None:
-    for replica, context in enumerate(contexts):
-        row, bar = posteriors[replica, context], -math.inf
+    for replica, prefix in enumerate(prefixes):
+        row, bar = posteriors[replica, prefix], -math.inf
         for action in range(len(row)):
-            if allowed[context, action]:
+            if allowed[prefix, action]:
                 draw = row[action, MEAN] + row[action, SPREAD] * normal(streams, replica)
                 if draw > bar:
                     actions[replica], bar = action, draw
@@ -121,12 +120,12 @@ def _learn(
     variance: float,
     streams: Streams,
     replicas: Ints,
-    contexts: Ints,
+    prefixes: Ints,
     actions: Ints,
     scores: Floats,
 ) -> None:
     for piece, replica in enumerate(replicas):
-        posterior, score = posteriors[replica, contexts[piece], actions[piece]], scores[piece]
+        posterior, score = posteriors[replica, prefixes[piece], actions[piece]], scores[piece]
         if variance == BOUNDED:
             seen = ONES if uniform(streams, replica) < score else ZEROS
             posterior[LOG_BETA] += math.log(posterior[seen] / (posterior[ONES] + posterior[ZEROS]))

@@ -2,15 +2,15 @@
 
 from unspoken_learning.catalogue import Algorithm, Setting
 from unspoken_learning.shared_seed import central_briefing
-from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.contract import Briefing
 
 FIRST_BLOCK = 4
 """The next states that a model's cell has room for at first. A power of two."""
 
 
 def table_bytes(briefing: Briefing, numbers: int) -> int:
-    """Bound a replica's values, with `numbers` floats for each stage, state, context and action."""
-    per_state = (numbers + 2 * briefing.totals_only) * briefing.contexts * briefing.actions + 1
+    """Bound a replica's values, with `numbers` floats for each stage, state, prefix and action."""
+    per_state = (numbers + 2 * briefing.totals_only) * briefing.prefixes * briefing.actions + 1
     paths = 3 * (briefing.max_delay + 1) * briefing.totals_only
     return 8 * (briefing.horizon + 1) * (briefing.states * per_state + paths + 1) + 64
 
@@ -18,7 +18,7 @@ def table_bytes(briefing: Briefing, numbers: int) -> int:
 def model_bytes(briefing: Briefing, *, shared: bool) -> int:
     """Bound a replica's model, even if every step shows it a transition that it has not seen."""
     layers = 1 if shared else briefing.horizon
-    cells = layers * briefing.states * briefing.contexts * briefing.actions
+    cells = layers * briefing.states * briefing.prefixes * briefing.actions
     # A cell's blocks double, so with its old ones it has used under four entries a next state.
     largest = max(FIRST_BLOCK, 1 << (briefing.states - 1).bit_length())
     entries = min(cells * (2 * largest - FIRST_BLOCK), 4 * briefing.episodes * briefing.horizon)

@@ -4,28 +4,26 @@ from abc import abstractmethod
 
 import numpy as np
 
-from unspoken_learning.choice import argmax, largest
-from unspoken_learning.contract import BatchLearner
+from unspoken_learning.argmax import argmax, largest
 from unspoken_learning.mdp.steps import Steps
 from unspoken_learning.mdp.totals import Totals
-from unspoken_protocol.arrays import Floats, Ints, Streams
-from unspoken_protocol.briefing import Briefing
-from unspoken_protocol.kernels import inlined, kernel
-from unspoken_protocol.messages import Feedback, View
+from unspoken_protocol.contract import Briefing, Feedback, Learner, View
+from unspoken_runtime.arrays import Floats, Ints, Streams
+from unspoken_runtime.kernels import inlined, kernel
 
 
-class Greedy(BatchLearner):
-    """Holds `q[replica, stage, state, context, action]` and `v[replica, stage, state]`.
+class Greedy(Learner):
+    """Holds `q[replica, stage, state, prefix, action]` and `v[replica, stage, state]`.
 
-    A follower's context is the leader's action, and a missed one is one more context, the last.
-    A seat that sees nobody has no context axis in `q`. `v` has a last stage of zeros.
+    A follower's prefix is the leader's action, and a missed one is one more prefix, the last.
+    A seat that sees nobody has no prefix axis in `q`. `v` has a last stage of zeros.
     Q is minus infinity where an action is not on offer, and stays so since nobody plays it.
     """
 
     def __init__(self, briefing: Briefing, start: Floats) -> None:
         """All values at a stage begin at `start[stage]`."""
         replicas, horizon, states = briefing.replicas, briefing.horizon, briefing.states
-        self._q = np.empty((replicas, horizon, states, briefing.contexts, briefing.actions))
+        self._q = np.empty((replicas, horizon, states, briefing.prefixes, briefing.actions))
         self._q[:] = np.where(briefing.allowed, start[:, None, None, None], -np.inf)
         self.q = self._q if briefing.above else self._q[:, :, :, 0]
         self.v = np.zeros((replicas, horizon + 1, states))
@@ -33,27 +31,27 @@ class Greedy(BatchLearner):
         self.streams = briefing.streams()
         self.totals = Totals(briefing, self._q.shape) if briefing.totals_only else None
         self._briefing = briefing
-        self._seen = briefing.contexts - briefing.misses
+        self._seen = briefing.prefixes - briefing.misses
 
     def act(self, view: View) -> Ints:
-        contexts = self._briefing.context(view.earlier_actions, len(view.state))
-        actions = self.choose(view, contexts)
+        prefixes = self._briefing.prefix(view.earlier_actions, len(view.state))
+        actions = self.choose(view, prefixes)
         if self.totals:
-            self.totals.note(view, contexts, actions)
+            self.totals.note(view, prefixes, actions)
         return actions
 
     def learn(self, feedback: Feedback) -> None:
-        contexts = self._briefing.context(feedback.earlier_actions, len(feedback.replica))
+        prefixes = self._briefing.prefix(feedback.earlier_actions, len(feedback.replica))
         steps = Steps(
-            feedback.stage, feedback.replica, feedback.state, contexts,
+            feedback.stage, feedback.replica, feedback.state, prefixes,
             feedback.action, feedback.score, feedback.next_state,
         )  # fmt: skip
         for part in self.totals.split(steps, feedback.episode) if self.totals else (steps,):
             self.update(part)
 
-    def choose(self, view: View, contexts: Ints) -> Ints:
-        actions = np.empty(len(contexts), np.int64)
-        _choose(self._q, self.streams, view.stage, view.state, contexts, actions)
+    def choose(self, view: View, prefixes: Ints) -> Ints:
+        actions = np.empty(len(prefixes), np.int64)
+        _choose(self._q, self.streams, view.stage, view.state, prefixes, actions)
         return actions
 
     @abstractmethod
@@ -68,16 +66,16 @@ def stages_left(briefing: Briefing) -> Floats:
 
 @inlined
 def best_value(q: Floats, seen: int) -> float:
-    """Return the largest of `q[context, action]` in the `seen` contexts that are not a miss."""
+    """Return the largest of `q[prefix, action]` in the `seen` prefixes that are not a miss."""
     best = largest(q[0])
-    for context in range(1, seen):
-        best = max(best, largest(q[context]))
+    for prefix in range(1, seen):
+        best = max(best, largest(q[prefix]))
     return best
 
 
 @kernel
 def _choose(
-    q: Floats, streams: Streams, stage: int, states: Ints, contexts: Ints, actions: Ints
+    q: Floats, streams: Streams, stage: int, states: Ints, prefixes: Ints, actions: Ints
 ) -> None:
     for replica, state in enumerate(states):
-        actions[replica] = argmax(q[replica, stage, state, contexts[replica]], streams, replica)
+        actions[replica] = argmax(q[replica, stage, state, prefixes[replica]], streams, replica)

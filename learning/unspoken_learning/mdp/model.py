@@ -1,6 +1,6 @@
 """The empirical model of an MDP as one seat sees it, for each replica. It is sparse.
 
-A *cell* is a layer, a state, a context and an own action, numbered row by row. A model has one
+A *cell* is a layer, a state, a prefix and an own action, numbered row by row. A model has one
 layer for each stage, or one for all. A cell keeps the next states that it has led to in a small
 hash table, a block of its replica's pool; a full block moves to the pool's end and doubles.
 """
@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from unspoken_learning.mdp import FIRST_BLOCK
 from unspoken_learning.mdp.steps import Steps
-from unspoken_protocol.arrays import Floats, Ints
-from unspoken_protocol.briefing import Briefing
-from unspoken_protocol.kernels import inlined, kernel
-from unspoken_protocol.stateful import Stateful
+from unspoken_protocol.contract import Briefing
+from unspoken_runtime.arrays import Floats, Ints
+from unspoken_runtime.kernels import inlined, kernel
+from unspoken_runtime.stateful import Stateful
 
 VISITS, SCORES, SQUARES = range(3)
 FIRST, ROOM = range(2)
@@ -42,14 +42,14 @@ class Model(Stateful):
     growing: ClassVar = {"pool": 1}
 
     def __init__(self, briefing: Briefing, *, shared: bool) -> None:
-        layer = briefing.states * briefing.contexts * briefing.actions
+        layer = briefing.states * briefing.prefixes * briefing.actions
         cells = layer if shared else layer * briefing.horizon
         self.tallies = np.zeros((briefing.replicas, cells, 3))
         self.blocks = np.zeros((briefing.replicas, cells, 2), np.int32)
         self.pool = np.zeros((briefing.replicas, FIRST_BLOCK), np.int64)
         self.used = np.zeros(briefing.replicas, np.int64)
         self._stride = 0 if shared else layer
-        self._contexts, self._actions = briefing.contexts, briefing.actions
+        self._prefixes, self._actions = briefing.prefixes, briefing.actions
         _record_rest(self.counts, self.used, np.empty((0, 3), np.int64))  # Compiles.
 
     @property
@@ -59,7 +59,7 @@ class Model(Stateful):
     def record(self, steps: Steps) -> None:
         """Count each step, making room as needed."""
         rest = np.empty((len(steps.replica), 3), np.int64)
-        rest = rest[: _record(self.counts, self._contexts, self._actions, steps, rest)]
+        rest = rest[: _record(self.counts, self._prefixes, self._actions, steps, rest)]
         while len(rest) and len(rest := rest[_record_rest(self.counts, self.used, rest) :]):
             self.pool = np.pad(self.pool, ((0, 0), (0, self.pool.shape[1] // 2)))
 
@@ -120,7 +120,7 @@ def _entry(counts: Counts, used: Ints, replica: int, cell: int, successor: int) 
 
 
 @kernel
-def _record(counts: Counts, contexts: int, actions: int, steps: Steps, rest: Ints) -> int:
+def _record(counts: Counts, prefixes: int, actions: int, steps: Steps, rest: Ints) -> int:
     """Tally the steps, and count each next state that is where a search would look first.
 
     List the others in `rest` as replica, cell and next state, and return how many they are. With
@@ -129,7 +129,7 @@ def _record(counts: Counts, contexts: int, actions: int, steps: Steps, rest: Int
     count = 0
     for piece, replica in enumerate(steps.replica):
         successor, score = steps.next_state[piece], steps.score[piece]
-        row = steps.state[piece] * contexts + steps.context[piece]
+        row = steps.state[piece] * prefixes + steps.prefix[piece]
         cell = steps.stage * counts.stride + row * actions + steps.action[piece]
         tally = counts.tallies[replica, cell]
         tally[VISITS] += 1

@@ -16,10 +16,10 @@ from unspoken_learning.mdp.greedy import Greedy, best_value, stages_left
 from unspoken_learning.mdp.model import SCORES, VISITS, Counts, Model, block_of, unpack
 from unspoken_learning.mdp.steps import Steps
 from unspoken_learning.shared_seed import SharedSeed
-from unspoken_protocol.arrays import Floats, Ints, Streams
-from unspoken_protocol.briefing import Briefing
+from unspoken_protocol.contract import Briefing
 from unspoken_protocol.draws import gamma, integer, normal
-from unspoken_protocol.kernels import inlined, kernel
+from unspoken_runtime.arrays import Floats, Ints, Streams
+from unspoken_runtime.kernels import inlined, kernel
 
 
 class Draw(NamedTuple):
@@ -129,7 +129,7 @@ def _plan(
     seen: int,
     replicas: Ints,
 ) -> None:
-    _, horizon, states, contexts, actions = q.shape
+    _, horizon, states, prefixes, actions = q.shape
     for replica in replicas:
         episodes[replica] += 1
         if episodes[replica] % period:
@@ -140,10 +140,10 @@ def _plan(
             ahead = v[replica, stage + 1]
             for state in range(states):
                 values = q[replica, stage, state]
-                for context in range(contexts):
+                for prefix in range(prefixes):
                     for action in range(actions):
-                        if values[context, action] == -math.inf:
+                        if values[prefix, action] == -math.inf:
                             continue
-                        place = (state * contexts + context) * actions + action
-                        values[context, action] = _value(counts, draw, ahead, replica, stage, place)
+                        place = (state * prefixes + prefix) * actions + action
+                        values[prefix, action] = _value(counts, draw, ahead, replica, stage, place)
                 v[replica, stage, state] = best_value(values, seen)

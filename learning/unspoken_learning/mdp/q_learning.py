@@ -11,9 +11,9 @@ import numpy as np
 
 from unspoken_learning.mdp.greedy import Greedy, best_value
 from unspoken_learning.mdp.steps import Steps
-from unspoken_protocol.arrays import Floats
-from unspoken_protocol.briefing import Briefing
-from unspoken_protocol.kernels import kernel
+from unspoken_protocol.contract import Briefing
+from unspoken_runtime.arrays import Floats
+from unspoken_runtime.kernels import kernel
 
 
 class OptimisticQLearning(Greedy):
@@ -31,7 +31,7 @@ def _update(q: Floats, v: Floats, visits: Floats, seen: int, scale: float, steps
     stage, horizon = steps.stage, q.shape[1]
     for piece, replica in enumerate(steps.replica):
         state = steps.state[piece]
-        cell = (replica, stage, state, steps.context[piece], steps.action[piece])
+        cell = (replica, stage, state, steps.prefix[piece], steps.action[piece])
         visits[cell] += 1
         bonus = scale / math.sqrt(visits[cell])
         target = steps.score[piece] + v[replica, stage + 1, steps.next_state[piece]] + bonus

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from unspoken_protocol.arrays import Floats, Ints
+from unspoken_runtime.arrays import Floats, Ints
 
 
 class Steps(NamedTuple):
@@ -11,7 +11,7 @@ class Steps(NamedTuple):
     stage: int
     replica: Ints
     state: Ints
-    context: Ints
+    prefix: Ints
     action: Ints
     score: Floats
     next_state: Ints

@@ -10,16 +10,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from unspoken_learning.mdp.steps import Steps
-from unspoken_protocol.arrays import Ints
-from unspoken_protocol.briefing import Briefing
-from unspoken_protocol.messages import View
-from unspoken_protocol.stateful import Stateful
+from unspoken_protocol.contract import Briefing, View
+from unspoken_runtime.arrays import Ints
+from unspoken_runtime.stateful import Stateful
 
 
 class Totals(Stateful):
-    """`visits` and `credits` are `[replica, stage, state, context, action]`.
+    """`visits` and `credits` are `[replica, stage, state, prefix, action]`.
 
-    `paths[field, episode, stage, replica]` is a ring of the states, contexts and actions that
+    `paths[field, episode, stage, replica]` is a ring of the states, prefixes and actions that
     await their total.
     """
 
@@ -31,8 +30,8 @@ class Totals(Stateful):
         # A total's score counts the range's lower end once, and a sum of scores once a stage.
         self._offset = (horizon - 1) * briefing.range[0] / briefing.span
 
-    def note(self, view: View, contexts: Ints, actions: Ints) -> None:
-        self.paths[:, view.episode % self._slots, view.stage] = view.state, contexts, actions
+    def note(self, view: View, prefixes: Ints, actions: Ints) -> None:
+        self.paths[:, view.episode % self._slots, view.stage] = view.state, prefixes, actions
 
     def split(self, steps: Steps, episodes: Ints) -> Iterator[Steps]:
         """Yield every stage, first to last, of the episodes whose totals have come."""

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from unspoken.description import Description
-from unspoken.folder import Folder
-from unspoken.scenario import Table
+from unspoken.results.description import Description
+from unspoken.results.folder import Folder
+from unspoken.scenario.keys import Table
 from unspoken_environment.plan import EnvironmentTicket
-from unspoken_environment.recording import transcript_file
-from unspoken_protocol.errors import InputError, RunError
+from unspoken_environment.transport.recording import transcript_file
 from unspoken_protocol.messages import Reply, Save, Step
 from unspoken_protocol.seats import Seat
 from unspoken_protocol.tickets import AgentTicket, encode_ticket, read_ticket, ticket_file
 from unspoken_protocol.transcript import read_messages
+from unspoken_runtime.errors import InputError, RunError
 
 
 class CannotCheckError(Exception):

@@ -1,14 +1,14 @@
-"""Has each agent replayed in a fresh process, which is `unspoken.replaying`."""
+"""Has each agent replayed in a fresh process, which is `unspoken.audit.agent_process`."""
 
 from dataclasses import replace
 from pathlib import Path
 
 from unspoken.audit.record import CannotCheckError, Record, Unwatched
-from unspoken.homes import catalogue_of
-from unspoken.supervisor import Role, Supervisor
-from unspoken_protocol.errors import InputError
+from unspoken.launch.supervisor import Role, Supervisor
+from unspoken.scenario.catalogues import catalogue_of
 from unspoken_protocol.seats import Seat
 from unspoken_protocol.tickets import encode_ticket
+from unspoken_runtime.errors import InputError
 
 
 def replay_agent(record: Record, seat: Seat, run_code: bool) -> str:
@@ -37,7 +37,7 @@ def replay_agent(record: Record, seat: Seat, run_code: bool) -> str:
             f'"{algorithm}" has changed since unspoken {release} made this run; '
             "audit it with that release to replay it"
         )
-    command = ["unspoken.replaying", str(record.transcript(seat).absolute())]
+    command = ["unspoken.audit.agent_process", str(record.transcript(seat).absolute())]
     command += ["--partial"] * record.description.partial
     role = Role(seat.name, command, encode_ticket(replace(ticket, crashes=())))
     try:

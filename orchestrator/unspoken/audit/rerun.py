@@ -9,15 +9,15 @@ import numpy as np
 
 from unspoken.audit.record import CannotCheckError, Record, Unwatched
 from unspoken_environment.agents import Agents
-from unspoken_environment.logged import LogEndsError, from_log
 from unspoken_environment.outcome import Outcome
 from unspoken_environment.plan import EnvironmentTicket
 from unspoken_environment.run import Run
-from unspoken_protocol.arrays import Ints
+from unspoken_environment.worlds.logged import LogEndsError, from_log
 from unspoken_protocol.codec import Codec
-from unspoken_protocol.errors import RunError
 from unspoken_protocol.messages import Reply, Save, Step
 from unspoken_protocol.seats import Seat
+from unspoken_runtime.arrays import Ints
+from unspoken_runtime.errors import RunError
 
 
 def rerun_environment(record: Record) -> str:

@@ -4,13 +4,13 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 from unspoken.audit.record import Record
-from unspoken.scenario import check_scenario, layers, names_of
-from unspoken.seating import lay_out
-from unspoken.teams import SHARED_SEED
-from unspoken_protocol.errors import RunError
+from unspoken.scenario.keys import check_scenario, layers, names_of
+from unspoken.scenario.seats import lay_out
+from unspoken.scenario.teams import SHARED_SEED
 from unspoken_protocol.messages import Reply
 from unspoken_protocol.seats import Seat
 from unspoken_protocol.seeds import derive_key
+from unspoken_runtime.errors import RunError
 
 BASELINE = "this baseline breaks the information structure on purpose"
 

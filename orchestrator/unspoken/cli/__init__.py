@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from unspoken.cli import auditing, checking, listing, reporting, roles, running, sweeping
-from unspoken_protocol.errors import InputError, RunError
-from unspoken_protocol.interrupts import interruptible
-from unspoken_protocol.standard_streams import protect_stderr, protect_stdout
+from unspoken.cli import audit, check, list_builtins, report, roles, run, sweep
+from unspoken_runtime.errors import InputError, RunError
+from unspoken_runtime.process.interrupts import interruptible
+from unspoken_runtime.process.standard_streams import protect_stderr, protect_stdout
 
 
 class _Commands(click.Group):
@@ -43,16 +43,16 @@ def main() -> None:
 
 
 for command in (
-    running.run,
-    running.resume,
+    run.run,
+    run.resume,
     roles.tickets,
     roles.environment,
     roles.leader,
     roles.follower,
-    sweeping.sweep,
-    reporting.report,
-    auditing.audit,
-    checking.check,
-    listing.list_,
+    sweep.sweep,
+    report.report,
+    audit.audit,
+    check.check,
+    list_builtins.list_,
 ):
     main.add_command(command)

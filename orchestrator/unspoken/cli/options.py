@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from unspoken_protocol.errors import InputError
+from unspoken_runtime.errors import InputError
 
 
 class _Path(click.Path):
@@ -49,7 +49,7 @@ def overrides(command: Callable[..., None]) -> Callable[..., None]:
 
 def settings_of(sets: tuple[str, ...]) -> dict[str, Any]:
     """Read each `--set KEY=VALUE`."""
-    from unspoken.sources import parse_value
+    from unspoken.scenario.source import parse_value
 
     return {key: parse_value(text) for key, text in map(assignment, sets)}
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from unspoken.result import Result
+    from unspoken.results.run_result import RunResult
 
 
 @contextmanager
@@ -26,11 +26,11 @@ def stdout_reserved() -> Iterator[None]:
         os.close(kept)
 
 
-def print_result(result: "Result", as_json: bool) -> None:
+def print_result(result: "RunResult", as_json: bool) -> None:
     if as_json:
         print(json.dumps(result.summary()))
         return
-    from unspoken import wording
+    from unspoken.results import wording
 
     rows = [
         *wording.cautions(result).items(),

@@ -10,8 +10,8 @@ import click
 
 from unspoken.cli import options
 from unspoken.cli.printing import print_result, stdout_reserved
-from unspoken_protocol.errors import InputError, RunError
-from unspoken_protocol.import_scope import sole_role
+from unspoken_runtime.errors import InputError, RunError
+from unspoken_runtime.user_code.import_scope import sole_role
 
 Ticket = TypeVar("Ticket")
 
@@ -38,14 +38,14 @@ patience = click.option(
 @options.overrides
 def tickets(scenario: str, settings: dict[str, Any], **where: Any) -> None:
     """Write one private file for each role: all that its host needs."""
-    from unspoken.casting import cast
-    from unspoken.hosts import cautions, write_tickets
-    from unspoken.inputs import open_scenario
+    from unspoken.launch.hosts import cautions, write_tickets
+    from unspoken.results.stored_scenario import open_scenario
+    from unspoken.scenario.resolve import resolve
 
-    ready = cast(open_scenario(scenario, settings).overridden(settings))
-    for path in write_tickets(ready, **where):
+    spec = resolve(open_scenario(scenario, settings).overridden(settings))
+    for path in write_tickets(spec, **where):
         print(path)
-    for note in (*ready.notes, *cautions(ready)):
+    for note in (*spec.notes, *cautions(spec)):
         print(f"note: {note}", file=sys.stderr)
 
 
@@ -61,7 +61,7 @@ def environment(
     ticket_file: Path, as_json: bool, record: bool, patience: float | None, **where: Any
 ) -> None:
     """Be the environment of a run across hosts, and write its results."""
-    from unspoken.hosts import play_environment
+    from unspoken.launch.hosts import play_environment
     from unspoken_environment.plan import EnvironmentTicket
 
     ticket = _read(ticket_file, EnvironmentTicket, "environment")
@@ -95,10 +95,10 @@ def follower(**given: Any) -> None:
 def take_seat(role: str, ticket_file: Path, state: Path | None, patience: float | None) -> None:
     from platformdirs import user_state_path
 
-    from unspoken.homes import catalogue_of
+    from unspoken.scenario.catalogues import catalogue_of
     from unspoken_learning.serving import serve
-    from unspoken_protocol.checkpoints import Checkpoints
     from unspoken_protocol.tickets import AgentTicket
+    from unspoken_runtime.checkpoints import Checkpoints
 
     ticket = _read(ticket_file, AgentTicket, role)
     seat = ticket.briefing.seat

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
-from unspoken.checking import shown, suggestion
 from unspoken.conformance.candidate import Candidate
 from unspoken.conformance.time_limit import TimeLimit, TooSlowError
 from unspoken.conformance.trials import PROBLEMS, SEATS, Trial
 from unspoken.conformance.verdict import Finding, Verdict
-from unspoken_learning.guest import NotALearnerError
-from unspoken_protocol.errors import InputError
+from unspoken.validation import shown, suggestion
+from unspoken_learning.user_learner import NotALearnerError
+from unspoken_runtime.errors import InputError
 
 __all__ = ["Finding", "Verdict", "check"]
 

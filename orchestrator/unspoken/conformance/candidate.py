@@ -6,18 +6,18 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from unspoken.conformance.bench import Bench
-from unspoken.conformance.promises import PROMISES, BrokenPromiseError, travels
-from unspoken.conformance.purpose import Purpose
+from unspoken.conformance.intended_use import IntendedUse
+from unspoken.conformance.properties import PROMISES, BrokenPromiseError, travels
 from unspoken.conformance.time_limit import TimeLimit, TooSlowError
+from unspoken.conformance.trial_run import TrialRun
 from unspoken.conformance.trials import Trial
 from unspoken.conformance.verdict import Finding, Status
-from unspoken_learning.guest import require_contract
-from unspoken_learning.loading import load_guest
-from unspoken_protocol.errors import InputError, RunError
-from unspoken_protocol.import_scope import ImportScope, scope_for
+from unspoken_learning.loading import load_user_learner
+from unspoken_learning.user_learner import require_contract
 from unspoken_protocol.tickets import LearnerChoice
-from unspoken_protocol.user_code import pack_code, users_traceback
+from unspoken_runtime.errors import InputError, RunError
+from unspoken_runtime.user_code.import_scope import ImportScope, scope_for
+from unspoken_runtime.user_code.loading import pack_code, users_traceback
 
 _FAILURES = (BrokenPromiseError, InputError, RunError, TooSlowError)
 
@@ -37,7 +37,7 @@ class Candidate:
         possible, refusals = [], []
         for trial in trials:
             try:
-                self._bench(trial)
+                self._trial_run(trial)
                 possible.append(trial)
             except InputError as error:
                 refusals.append(str(error).removeprefix(f"{trial}: "))
@@ -49,7 +49,7 @@ class Candidate:
 
     def load(self, plain: list[Trial], seats: list[str], problems: list[str]) -> list[Trial]:
         """Import a user's class, and return the plain trials that the learner must pass."""
-        choice = self._bench(plain[0]).ticket.learner
+        choice = self._trial_run(plain[0]).ticket.learner
         if ":" not in choice.algorithm:
             self._strict = True
             return plain
@@ -63,9 +63,9 @@ class Candidate:
             )
         ]
 
-    def _import(self, choice: LearnerChoice, plain: list[Trial]) -> Purpose:
+    def _import(self, choice: LearnerChoice, plain: list[Trial]) -> IntendedUse:
         try:
-            learner, settings = load_guest(choice)
+            learner, settings = load_user_learner(choice)
         except InputError:
             raise
         except (Exception, SystemExit) as error:
@@ -74,8 +74,8 @@ class Candidate:
             ) from None
         require_contract(learner, settings)
         self._loaded = LearnerChoice(choice.algorithm, pickled=pack_code(learner, settings))
-        briefings = {trial: self._bench(trial).ticket.briefing for trial in plain}
-        return Purpose(learner, settings, briefings)
+        briefings = {trial: self._trial_run(trial).ticket.briefing for trial in plain}
+        return IntendedUse(learner, settings, briefings)
 
     def examine(
         self, required: list[Trial], plain: list[Trial], in_process: bool
@@ -92,15 +92,15 @@ class Candidate:
 
     def _try(self, trial: Trial, if_unable: Status) -> Finding:
         """Being unable to play may be forgiven. Hanging, or breaking a promise, never is."""
-        bench = self._bench(trial)
+        trial_run = self._trial_run(trial)
         try:
             with self._scope.entered(), self._limit.enforced():
                 try:
-                    script = bench.play()
+                    script = trial_run.play()
                 except (InputError, RunError) as error:
                     return Finding(str(trial), if_unable, str(error))
                 for promise in PROMISES:
-                    promise(bench, script)
+                    promise(trial_run, script)
         except _FAILURES as error:
             return Finding(str(trial), "failed", str(error))
         return Finding(str(trial), "ok")
@@ -109,10 +109,10 @@ class Candidate:
         name = f"{trial}: a process of its own"
         try:
             with self._limit.enforced():
-                travels(self._bench(trial))
+                travels(self._trial_run(trial))
         except _FAILURES as error:
             return Finding(name, "failed", str(error))
         return Finding(name, "ok")
 
-    def _bench(self, trial: Trial) -> Bench:
-        return Bench(trial.source(self._learner, self._settings), trial.seat_name, self._loaded)
+    def _trial_run(self, trial: Trial) -> TrialRun:
+        return TrialRun(trial.source(self._learner, self._settings), trial.seat_name, self._loaded)

@@ -10,9 +10,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import NoReturn
 
-from unspoken.checking import shown
-from unspoken_protocol.errors import InputError
-from unspoken_protocol.user_code import is_ours
+from unspoken.validation import shown
+from unspoken_runtime.errors import InputError
+from unspoken_runtime.user_code.loading import is_ours
 
 LONGEST = 86_400
 

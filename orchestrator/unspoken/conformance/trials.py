@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from unspoken.sources import ScenarioSource, open_source
-from unspoken.teams import SHARED_SEED
+from unspoken.scenario.source import ScenarioSource, open_source
+from unspoken.scenario.teams import SHARED_SEED
 
 SEATS = ("follower", "leader", "central")
 PROBLEMS = ("bandit", "mdp")

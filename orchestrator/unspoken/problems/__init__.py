@@ -3,21 +3,21 @@
 from collections.abc import Mapping
 from typing import Any
 
-from unspoken.checking import check, shown, suggestion
+from unspoken.problems.code.gym import Gym
+from unspoken.problems.code.live import Live
 from unspoken.problems.generated.corridors import Lock, River
 from unspoken.problems.generated.needle import Needle
 from unspoken.problems.generated.organisation import Organisation
 from unspoken.problems.generated.radio import Radio, RadioMdp
 from unspoken.problems.generated.random import RandomMdp, RandomStar, RandomTable
-from unspoken.problems.gym import Gym
 from unspoken.problems.kind import Kind
-from unspoken.problems.live import Live
 from unspoken.problems.mdp import Mdp
 from unspoken.problems.samples import Samples
 from unspoken.problems.star import Star
 from unspoken.problems.table import MeansTable
+from unspoken.validation import check, shown, suggestion
 from unspoken_environment.problem import Problem
-from unspoken_protocol.errors import InputError
+from unspoken_runtime.errors import InputError
 
 KINDS: dict[str, type[Kind]] = {
     "table": MeansTable,

@@ -9,13 +9,12 @@ import numpy as np
 import pydantic
 from pydantic import Field
 
-from unspoken.checking import Section
 from unspoken.problems import limits
-from unspoken.scenario import Sigma, match_sigma_to_noise
+from unspoken.validation import Section
 from unspoken_environment.problem import Problem
-from unspoken_protocol.arrays import Floats
-from unspoken_protocol.briefing import Noise
-from unspoken_protocol.errors import InputError
+from unspoken_protocol.contract import Noise
+from unspoken_runtime.arrays import Floats
+from unspoken_runtime.errors import InputError
 
 Reward: TypeAlias = Annotated[float, Field(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
@@ -34,6 +33,15 @@ TWO_AGENTS_ONLY = dict.fromkeys(
 ONE_STAGE_ONLY = dict.fromkeys(
     ["horizon", "transitions"], 'this kind is a bandit, with one stage; see kind = "mdp"'
 )
+Sigma: TypeAlias = Annotated[float, Field(gt=0, le=1e100)]
+
+
+def match_sigma_to_noise(sigma: float | None, noise: str | None) -> None:
+    """Raise ValueError, for a validator. A sigma with no noise named implies Gaussian noise."""
+    if noise == "gaussian" and sigma is None:
+        raise ValueError('noise = "gaussian" needs sigma, its standard deviation')
+    if noise not in ("gaussian", None) and sigma is not None:
+        raise ValueError(f'sigma needs noise = "gaussian", but the noise is "{noise}"')
 
 
 class Kind(Section):

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from unspoken.checking import Section, shown
 from unspoken.problems import limits
+from unspoken.validation import Section, shown
 from unspoken_environment.problem import Level
-from unspoken_protocol.errors import InputError
+from unspoken_runtime.errors import InputError
 
 
 class LevelKeys(Section):

@@ -1,6 +1,6 @@
 """How large a problem may be. Each limit is checked before the memory that it guards is taken."""
 
-from unspoken_protocol.errors import InputError
+from unspoken_runtime.errors import InputError
 
 MEGABYTE = 2**20
 

@@ -12,8 +12,8 @@ from unspoken.problems.kind import TWO_AGENTS_ONLY, Horizon, Kind
 from unspoken.problems.levels import LevelKeys, distinct, plain_levels
 from unspoken.problems.models import Transitions, mdp_model, starting_in
 from unspoken_environment.problem import Problem
-from unspoken_protocol.arrays import Floats, Ints
-from unspoken_protocol.errors import InputError
+from unspoken_runtime.arrays import Floats, Ints
+from unspoken_runtime.errors import InputError
 
 TOLERANCE = 1e-5
 """How far from one probabilities may sum, as they do in single precision. They are rescaled."""

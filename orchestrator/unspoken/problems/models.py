@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from unspoken.problems import limits
 from unspoken_environment.problem import Model
-from unspoken_protocol.arrays import Floats, Ints
+from unspoken_runtime.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

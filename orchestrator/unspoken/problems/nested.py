@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from unspoken.checking import shown
 from unspoken.problems import limits
-from unspoken_protocol.arrays import Floats
-from unspoken_protocol.errors import InputError
+from unspoken.validation import shown
+from unspoken_runtime.arrays import Floats
+from unspoken_runtime.errors import InputError
 
 LISTS = (list, tuple, np.ndarray)
 NUMBERS = (int, float, np.integer, np.floating)

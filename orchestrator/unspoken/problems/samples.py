@@ -9,16 +9,16 @@ import numpy as np
 import pydantic
 from pydantic import Field
 
-from unspoken.checking import shown
 from unspoken.problems import limits
 from unspoken.problems.files.cells import column_key
 from unspoken.problems.files.measurements import Measurements, read_samples
 from unspoken.problems.files.sheets import SheetKeys, open_sheets
 from unspoken.problems.kind import ONE_STAGE_ONLY, VaryingKind
 from unspoken.problems.models import bandit_model
+from unspoken.validation import shown
 from unspoken_environment.problem import Level, Problem
-from unspoken_protocol.arrays import Ints
-from unspoken_protocol.errors import InputError
+from unspoken_runtime.arrays import Ints
+from unspoken_runtime.errors import InputError
 
 
 class Samples(VaryingKind, SheetKeys):

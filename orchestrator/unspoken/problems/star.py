@@ -14,8 +14,8 @@ from unspoken.problems.levels import LevelKeys, plain_levels
 from unspoken.problems.models import table_model
 from unspoken.problems.nested import position, read_nested
 from unspoken_environment.problem import Problem
-from unspoken_protocol.arrays import Floats
-from unspoken_protocol.errors import InputError
+from unspoken_runtime.arrays import Floats
+from unspoken_runtime.errors import InputError
 
 NOT_IN_A_STAR = ONE_STAGE_ONLY | {
     "follower_means": "a star cannot be general-sum: its leader gets the followers' average",

@@ -1,7 +1,7 @@
 """Pages and figures of results.
 
 Each figure is described once, as a `chart.Chart`. matplotlib draws it: as inline SVG for pages,
-for saved files, and for `plot`.
+for saved files, and for `plot`. It is slow to import, so the functions here load it when called.
 """
 
 import os
@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from unspoken import wording
-from unspoken.preloading import import_matplotlib_if_backend_is_named
 from unspoken.report.curves import run_curves, total_chart
-from unspoken.result import Result
+from unspoken.report.preloading import import_matplotlib_if_backend_is_named
+from unspoken.results import wording
+from unspoken.results.run_result import RunResult
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from unspoken.report.entries import Given
 
 __all__ = ["notebook_html", "plot", "run_page", "write_comparison"]
-
-import_matplotlib_if_backend_is_named()
 
 
 def write_comparison(
@@ -36,29 +34,33 @@ def write_comparison(
     Raises:
         InputError: A folder holds no results, or writing to `out` would lose something.
     """
+    import_matplotlib_if_backend_is_named()
     from unspoken.report.writing import write
 
     return write(runs, out)
 
 
-def run_page(result: Result) -> str:
+def run_page(result: RunResult) -> str:
     """A run's self-contained `report.html`."""
+    import_matplotlib_if_backend_is_named()
     from unspoken.report import pages
 
     sections, values = pages.run_sections(result), pages.run_values(result)
     return pages.render("run.html", **values, sections=sections, files=None, missing=())
 
 
-def notebook_html(result: Result) -> str:
+def notebook_html(result: RunResult) -> str:
     """The top of a run's page, as a fragment that leaves a notebook's own styles alone."""
+    import_matplotlib_if_backend_is_named()
     from unspoken.report import pages
 
     charts = list(run_curves(result)) if result.episodes else []
     return pages.render("notebook.html", **pages.run_values(result), charts=charts)
 
 
-def plot(result: Result) -> "Figure":
+def plot(result: RunResult) -> "Figure":
     """Regret with its band, in a pyplot figure whose axes can be changed and added to."""
+    import_matplotlib_if_backend_is_named()
     from matplotlib import pyplot
 
     from unspoken.report.drawing import draw

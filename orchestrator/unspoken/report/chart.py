@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from unspoken_protocol.arrays import Floats, Ints
+from unspoken_runtime.arrays import Floats, Ints
 
 Marker: TypeAlias = Literal["", "o", "s", "^", "D", "v", "x", "|"]
 Columns: TypeAlias = dict[str, Sequence[Any]]

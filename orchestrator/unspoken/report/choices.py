@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from unspoken.report.chart import Axis
-from unspoken.result import Curve, Result
+from unspoken.results.run_result import Curve, RunResult
 from unspoken_environment.outcome import Facts, Outcome, by_branch
-from unspoken_protocol.arrays import Flags, Ints
+from unspoken_runtime.arrays import Flags, Ints
 
 
 @dataclass(frozen=True)
@@ -74,12 +74,12 @@ def best_replies(outcome: Outcome, state: int) -> list[Flags]:
     return [table == np.fmax.reduce(table, axis=1, keepdims=True) for table in tables]
 
 
-def window_ends(result: Result) -> Ints:
+def window_ends(result: RunResult) -> Ints:
     """`[window]`, for the windows that the run reached."""
     return np.unique(np.minimum(result.outcome.window_ends, result.episodes))
 
 
-def leading_well(result: Result) -> Curve | None:
+def leading_well(result: RunResult) -> Curve | None:
     """In a bandit with a model, the share of each window in which the leader chose optimally."""
     outcome, facts = result.outcome, result.outcome.facts
     if outcome.ended_on_best is None or not result.episodes:

@@ -14,8 +14,8 @@ from unspoken.report.legends import footnote, keys_to_style_by, starred, styled
 from unspoken.report.palette import DASHES, GREY, INK, STYLES
 from unspoken.report.ranking import FOLLOWER_REGRET, Measure, Standing, ranked
 from unspoken.report.scales import scales_of
-from unspoken.statistics import interval
-from unspoken.tables import with_ends
+from unspoken.results.statistics import interval
+from unspoken.results.tables import with_ends
 from unspoken.text import setting
 
 MOST_ROWS = 30

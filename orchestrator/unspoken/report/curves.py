@@ -7,9 +7,9 @@ import numpy as np
 
 from unspoken.report.chart import Axis, Band, Chart, Line, Style, stacked
 from unspoken.report.palette import GREY, STYLES
-from unspoken.result import Curve, Result
+from unspoken.results.run_result import Curve, RunResult
+from unspoken.results.wording import reward_word
 from unspoken.text import counted
-from unspoken.wording import reward_word
 
 MOST_BANDS = 24
 """More than this many would hide the lines."""
@@ -48,7 +48,7 @@ def curves_chart(
     )
 
 
-def total_chart(result: Result) -> Chart:
+def total_chart(result: RunResult) -> Chart:
     """Regret, or reward where that is all that is known."""
     series = "reward" if result.regret is None else "regret"
     word, _ = result.headline
@@ -61,7 +61,7 @@ def total_chart(result: Result) -> Chart:
     return curves_chart(word, word.capitalize(), caption, y, {word: result.curve(series)})
 
 
-def run_curves(result: Result) -> Iterator[Chart]:
+def run_curves(result: RunResult) -> Iterator[Chart]:
     yield total_chart(result)
     yield _rate_chart(result) if result.regret is None else _split_chart(result)
     if result.follower_regret is not None:
@@ -75,7 +75,7 @@ def run_curves(result: Result) -> Iterator[Chart]:
         )
 
 
-def _split_chart(result: Result) -> Chart:
+def _split_chart(result: RunResult) -> Chart:
     parts = {seat: result.curve(f"{seat}_part") for seat in result.outcome.facts.seats}
     styles, legend = list(STYLES), None
     if len(parts) > len(STYLES):
@@ -90,7 +90,7 @@ def _split_chart(result: Result) -> Chart:
     return curves_chart("split", "Regret by seat", caption, y, parts, styles, legend)
 
 
-def _rate_chart(result: Result) -> Chart:
+def _rate_chart(result: RunResult) -> Chart:
     word, total = reward_word(result), result.curve("reward")
     episodes = total.episodes
     average = Curve(episodes, total.mean / episodes, total.half_width / episodes)

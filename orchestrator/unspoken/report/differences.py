@@ -9,10 +9,9 @@ from typing import Any
 
 import msgspec
 
-from unspoken.result import Result
-from unspoken.scenario import FeedbackKeys, Network
-from unspoken.sweeps.grid import Settings
-from unspoken.team_label import by_seat
+from unspoken.results.run_result import RunResult
+from unspoken.results.team_label import by_seat
+from unspoken.scenario.keys import FeedbackKeys, Network, Settings
 from unspoken.text import dotted, setting
 
 UNSET = "unset"
@@ -38,7 +37,7 @@ class Setup:
         return self.settings.get(key, self.learners.get(key, _DEFAULTS.get(key)))
 
 
-def setup_of(result: Result) -> Setup:
+def setup_of(result: RunResult) -> Setup:
     description = result.description
     scenario = {key: value for key, value in result.scenario_as_played.items() if key != "sweep"}
     settings = {"scenario": description.name, "team": result.team} | dict(dotted(scenario))

@@ -2,26 +2,37 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
-from unspoken import wording
-from unspoken.folder import Folder
 from unspoken.report.choices import leading_well
 from unspoken.report.differences import Setup, setup_of, varied_columns
-from unspoken.result import Curve, Result
-from unspoken.sources import at_home
-from unspoken.sweeps import Sweep
-from unspoken.sweeps.grid import Settings
-from unspoken.sweeps.listing import read_listing
-from unspoken.team_label import team_label
+from unspoken.results import wording
+from unspoken.results.folder import Folder
+from unspoken.results.run_result import Curve, RunResult
+from unspoken.results.sweep_listing import read_listing
+from unspoken.results.team_label import team_label
+from unspoken.scenario.keys import Settings
+from unspoken.scenario.source import at_home
 from unspoken.text import plain, setting
-from unspoken_protocol.arrays import Floats
-from unspoken_protocol.errors import InputError
+from unspoken_runtime.arrays import Floats
+from unspoken_runtime.errors import InputError
 
-Given: TypeAlias = str | os.PathLike[str] | Result | Sweep
+
+@runtime_checkable
+class Runs(Protocol):
+    """Several runs, as a sweep has them."""
+
+    @property
+    def folder(self) -> Path | None: ...
+
+    @property
+    def results(self) -> Sequence[RunResult]: ...
+
+
+Given: TypeAlias = str | os.PathLike[str] | RunResult | Runs
 
 
 @dataclass(frozen=True)
@@ -73,21 +84,21 @@ class Entry:
         return f"{self.label}{'*' * self.baseline}{' (partial)' * self.partial}"
 
 
-def listed(runs: Given | Iterable[Given]) -> list[Path | Result]:
-    if isinstance(runs, Sweep):
+def listed(runs: Given | Iterable[Given]) -> list[Path | RunResult]:
+    if isinstance(runs, Runs):
         return [runs.folder] if runs.folder else [*runs.results]
-    if isinstance(runs, Result):
+    if isinstance(runs, RunResult):
         return [runs]
     if isinstance(runs, str | os.PathLike):
         return [at_home(runs)]
     return [source for each in runs for source in listed(each)]
 
 
-def find_runs(given: Iterable[Path | Result], missing: list[str]) -> Iterator[Result]:
+def find_runs(given: Iterable[Path | RunResult], missing: list[str]) -> Iterator[RunResult]:
     """Load each run once. Those of a sweep that cannot be loaded are told of in `missing`."""
     seen: set[Path] = set()
     for source in given:
-        if isinstance(source, Result):
+        if isinstance(source, RunResult):
             yield source
             continue
         for folder in _run_folders(source):
@@ -118,7 +129,7 @@ def _runs_within(folder: Path, depth: int) -> list[Path]:
     return [run for each in inner for run in _runs_within(each, depth - 1)]
 
 
-def entry_of(result: Result) -> Entry:
+def entry_of(result: RunResult) -> Entry:
     compared = ("reward", "regret", "follower_regret")
     series = [name for name in compared if name in result.outcome.facts.series]
     return Entry(

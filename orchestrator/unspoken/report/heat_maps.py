@@ -17,11 +17,11 @@ from unspoken.report.choices import (
     window_ends,
 )
 from unspoken.report.palette import BLANK, BLUES, GREENS, STYLES, ramp
-from unspoken.result import Result
+from unspoken.results.run_result import RunResult
+from unspoken.results.wording import reward_word
 from unspoken.text import clipped, number, percent
-from unspoken.wording import reward_word
 from unspoken_environment.outcome import by_branch
-from unspoken_protocol.arrays import Flags, Floats, Ints
+from unspoken_runtime.arrays import Flags, Floats, Ints
 
 MOST_SHOWN = 24
 """Rows or columns of a heat map."""
@@ -47,7 +47,7 @@ class _Cells:
     means: Floats | None
 
 
-def table_maps(result: Result) -> Iterator[Chart]:
+def table_maps(result: RunResult) -> Iterator[Chart]:
     """What was played, and then the true means of the same cells; in a star, for each follower."""
     outcome, facts = result.outcome, result.outcome.facts
     counts, best, means = outcome.plays.sum(axis=0), best_choices(outcome), outcome.means
@@ -77,7 +77,7 @@ def table_maps(result: Result) -> Iterator[Chart]:
             yield chart
 
 
-def _played_and_means(result: Result, table: _Cells) -> Iterator[Chart]:
+def _played_and_means(result: RunResult, table: _Cells) -> Iterator[Chart]:
     counts, best, bandit = table.counts, table.best, result.final_actions is not None
     rows, y = table.down.busiest(counts, best, MOST_SHOWN)
     columns, x = table.across.busiest(counts[rows].T, best[rows].T, MOST_SHOWN)
@@ -124,7 +124,7 @@ def _played_and_means(result: Result, table: _Cells) -> Iterator[Chart]:
         yield chart("means", "The true means", caption, means, _mean_tiles(edges, means, word))
 
 
-def timelines(result: Result) -> Iterator[Chart]:
+def timelines(result: RunResult) -> Iterator[Chart]:
     """The leader's choices over time, and then what was chosen under each, busiest first."""
     outcome, facts = result.outcome, result.outcome.facts
     visits = outcome.late_plays[0] if outcome.late_plays[0].any() else outcome.plays.sum(axis=0)

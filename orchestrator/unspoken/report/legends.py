@@ -9,8 +9,8 @@ from unspoken.report.chart import Style
 from unspoken.report.curves import MOST_BANDS
 from unspoken.report.entries import Entry, label_of, values_of
 from unspoken.report.palette import DASHES, INK, ORDERED, STYLES, ramp
-from unspoken.sweeps.grid import Settings
-from unspoken.wording import BREAKS_SILENCE
+from unspoken.results.wording import BREAKS_SILENCE
+from unspoken.scenario.keys import Settings
 
 _MOST_DASHES = 5
 """More cannot be told apart on lines of one colour."""

@@ -9,12 +9,13 @@ from typing import Any
 
 import jinja2
 
-from unspoken import text, wording
+from unspoken import text
 from unspoken.report.chart import Chart
 from unspoken.report.curves import run_curves
 from unspoken.report.heat_maps import MOST_PANELS, table_maps, timelines
 from unspoken.report.inline import chart_svg, sample_svg
-from unspoken.result import Result
+from unspoken.results import wording
+from unspoken.results.run_result import RunResult
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ def render(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(values)
 
 
-def run_sections(result: Result) -> list[Section]:
+def run_sections(result: RunResult) -> list[Section]:
     if not result.episodes:
         return []
     leader, *below = timelines(result)
@@ -46,7 +47,7 @@ def run_sections(result: Result) -> list[Section]:
     ]
 
 
-def run_values(result: Result) -> dict[str, Any]:
+def run_values(result: RunResult) -> dict[str, Any]:
     """All that the template `run.html` needs but its sections."""
     description = result.description
     conditions = dict(wording.conditions(result))

@@ -8,10 +8,10 @@ import numpy as np
 
 from unspoken.report.chart import Columns, stacked
 from unspoken.report.entries import Entry
-from unspoken.statistics import difference, interval
-from unspoken.tables import with_ends
-from unspoken_protocol.arrays import Floats
-from unspoken_protocol.errors import InputError
+from unspoken.results.statistics import difference, interval
+from unspoken.results.tables import with_ends
+from unspoken_runtime.arrays import Floats
+from unspoken_runtime.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from unspoken.folder import new_folder
 from unspoken.report.chart import Chart, Columns
 from unspoken.report.drawing import draw, house_style
-from unspoken.sources import at_home
-from unspoken.tables import blank_if_nan, csv_text
+from unspoken.results.folder import new_folder
+from unspoken.results.tables import blank_if_nan, csv_text
+from unspoken.scenario.source import at_home
 from unspoken.text import plain
-from unspoken_protocol.errors import InputError
-from unspoken_protocol.files import replacing, write_text, writing
+from unspoken_runtime.errors import InputError
+from unspoken_runtime.files import replacing, write_text, writing
 
 # Without dates, the same runs give the same bytes.
 _METADATA = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}

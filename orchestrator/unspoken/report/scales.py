@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from unspoken.report.chart import Axis, Chart
 from unspoken.text import clipped, round_number
-from unspoken_protocol.arrays import Floats
+from unspoken_runtime.arrays import Floats
 
 _MARGIN = 0.04
 _MOST_TICKS = 7

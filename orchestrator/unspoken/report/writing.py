@@ -11,11 +11,11 @@ from unspoken.report.entries import Entry, Given, entry_of, find_runs, listed, t
 from unspoken.report.pages import Section, command_line, render, run_sections, run_values
 from unspoken.report.ranking import Measure, Standing, ranked, ranking_numbers
 from unspoken.report.saving import FORMATS, Destination
-from unspoken.result import Result
-from unspoken.teams import TEAMS
+from unspoken.results.run_result import RunResult
+from unspoken.scenario.teams import TEAMS
 from unspoken.text import clipped, counted, plain, setting
-from unspoken_protocol.errors import InputError
-from unspoken_protocol.files import write_text
+from unspoken_runtime.errors import InputError
+from unspoken_runtime.files import write_text
 
 _FOLLOWERS = (
     "In a general-sum game, the regret above is the leader's. This is the follower's, in its own "
@@ -47,7 +47,7 @@ def write(runs: Given | Iterable[Given], out: str | os.PathLike[str] | None) -> 
             Section("The follower's own regret", list(follower_charts(entries)), _FOLLOWERS),
         ]
 
-    folders = [source.folder if isinstance(source, Result) else source for source in given]
+    folders = [source.folder if isinstance(source, RunResult) else source for source in given]
     stored = [folder for folder in folders if folder is not None]
     command = command_line("report", *stored, "--out", place.out) if stored == folders else ""
     charts = [chart for section in sections for chart in (*section.charts, *section.panels)]

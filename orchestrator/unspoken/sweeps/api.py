@@ -8,22 +8,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from unspoken.checking import shown
-from unspoken.description import Mode
-from unspoken.folder import RUNS
-from unspoken.inputs import open_scenario
-from unspoken.sources import Given, at_home
+from unspoken.report import write_comparison
+from unspoken.results.description import Mode
+from unspoken.results.folder import RUNS
+from unspoken.results.stored_scenario import open_scenario
+from unspoken.scenario.source import Given, at_home
 from unspoken.sweeps import cluster
+from unspoken.sweeps.attempt import Attempt
 from unspoken.sweeps.fingerprints import fingerprint
 from unspoken.sweeps.grid import Grid, lay_grid, written
 from unspoken.sweeps.jobs import Packer, check_jobs
 from unspoken.sweeps.results import Sweep, as_csv
-from unspoken.sweeps.sitting import Sitting
 from unspoken.sweeps.store import CURVES, PAGE, TABLE, Store
 from unspoken.text import dotted
-from unspoken_protocol.errors import InputError, RunError
-from unspoken_protocol.files import write_text
-from unspoken_protocol.interrupts import interruptible
+from unspoken.validation import shown
+from unspoken_runtime.errors import InputError, RunError
+from unspoken_runtime.files import write_text
+from unspoken_runtime.process.interrupts import interruptible
 
 MOST_COMPARED = 50
 """The page of a larger sweep takes long to draw, so it is left to `unspoken report`."""
@@ -80,19 +81,19 @@ def sweep(
             grid = replace(grid, source=grid.source.overridden({"seed": store.seed}))
         jobs = check_jobs(grid, mode, record, split, Path(scratch), packer)
         with store.held():
-            sitting = Sitting(jobs, store, packer, progress)
+            attempt = Attempt(jobs, store, packer, progress)
             if out is False:
-                sitting.play(scheduler, workers)
-                return sitting.so_far(None)
+                attempt.play(scheduler, workers)
+                return attempt.so_far(None)
             try:
-                sitting.play(scheduler, workers)
+                attempt.play(scheduler, workers)
             except BaseException as error:
-                if sitting.begun:
+                if attempt.begun:
                     with suppress(RunError):  # On a full disk, the first error is the one to tell.
-                        _write_up(sitting.so_far(place), place, report=False)
+                        _write_up(attempt.so_far(place), place, report=False)
                     error.add_note(f"the finished runs are in {place}; the same command goes on")
                 raise
-            return _write_up(sitting.so_far(place), place, report)
+            return _write_up(attempt.so_far(place), place, report)
 
 
 def _check_options(out: object, scheduler: object, workers: Any, split: Any, record: bool) -> None:
@@ -118,7 +119,5 @@ def _write_up(done: Sweep, place: Path, report: bool) -> Sweep:
     write_text(place / TABLE, as_csv(done.table()))
     write_text(place / CURVES, as_csv(done.curves()))
     if report and 0 < len(done.results) <= MOST_COMPARED and not (place / PAGE).exists():
-        from unspoken.report import write_comparison
-
         write_comparison(place, place)
     return done

@@ -12,17 +12,17 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, TypeAlias, cast
 
-from unspoken.memory import available_memory
-from unspoken.process_groups import (
+from unspoken.launch.memory import available_memory
+from unspoken.launch.process_groups import (
     pausing_together,
     require_process_groups,
     signal_group,
     signal_on_close,
 )
-from unspoken.supervisor import LONG_STOP, search_path
+from unspoken.launch.supervisor import LONG_STOP, search_path
 from unspoken.sweeps.jobs import Job
-from unspoken_protocol.errors import InputError, RunError
-from unspoken_protocol.interrupts import announced_wait, stop_requests_deferred
+from unspoken_runtime.errors import InputError, RunError
+from unspoken_runtime.process.interrupts import announced_wait, stop_requests_deferred
 
 if TYPE_CHECKING:
     from distributed import Client

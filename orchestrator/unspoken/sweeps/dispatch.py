@@ -15,11 +15,11 @@ from typing import Any
 import dask.config
 from distributed import Client, Future, KilledWorker
 
-from unspoken.progress import Bar
+from unspoken.launch.progress import Bar
 from unspoken.sweeps.grid import label
 from unspoken.sweeps.jobs import Job, Packer, Task
 from unspoken.sweeps.worker import Parcel, Played, play_part, try_loading
-from unspoken_protocol.errors import InputError, RunError
+from unspoken_runtime.errors import InputError, RunError
 
 AHEAD, AHEAD_BYTES = 256, 2**28
 """So many parts, or so many bytes of them, may wait at the scheduler for a worker."""
@@ -95,8 +95,8 @@ class Dispatcher:
             yield self._fail(task, str(error))
             return
         future = self._submit(play_part, parcel, self._topic)
-        self._sent[key := str(future.key)] = _Sent(task, future, len(parcel.cast), alone)
-        self._bytes += len(parcel.cast)
+        self._sent[key := str(future.key)] = _Sent(task, future, len(parcel.spec), alone)
+        self._bytes += len(parcel.spec)
         future.add_done_callback(lambda done: self._news.put((key, done)))
 
     def _hear(self) -> Iterator[tuple[Task, Played | str]]:

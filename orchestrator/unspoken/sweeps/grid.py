@@ -6,20 +6,18 @@ import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from unspoken.checking import shown
-from unspoken.description import stored_value
-from unspoken.scenario import Table
-from unspoken.sources import ScenarioSource, parse_value
+from unspoken.results.description import stored_value
+from unspoken.scenario.keys import Settings, Table
+from unspoken.scenario.source import ScenarioSource, parse_value
 from unspoken.sweeps.fingerprints import fingerprint
 from unspoken.text import clipped, dotted, setting
-from unspoken_protocol.errors import InputError
+from unspoken.validation import shown
+from unspoken_runtime.errors import InputError
 
-Settings: TypeAlias = dict[str, Any]
-"""Values under dotted keys."""
 MOST_COMBINATIONS = 100_000
 
 

@@ -7,18 +7,18 @@ from pathlib import Path
 
 import cloudpickle
 
-from unspoken.casting import Cast, cast
-from unspoken.description import NOT_RESUMABLE, Description, Mode, describe
-from unspoken.memory import available_memory, needed_memory, processes_of
+from unspoken.launch.memory import available_memory, needed_memory, processes_of
 from unspoken.problems import build_problem
-from unspoken.scenario import SEAT, Table
-from unspoken.sources import ScenarioSource, file_places, repoint
+from unspoken.results.description import NOT_RESUMABLE, Description, Mode, describe
+from unspoken.scenario.imports import Modules, own_modules, searched_folders
+from unspoken.scenario.keys import SEAT, Settings, Table
+from unspoken.scenario.resolve import RunSpec, resolve
+from unspoken.scenario.source import ScenarioSource, file_places, repoint
 from unspoken.sweeps.fingerprints import fingerprint
-from unspoken.sweeps.grid import Grid, Settings
-from unspoken.sweeps.imports import Modules, own_modules, searched_folders
+from unspoken.sweeps.grid import Grid
 from unspoken.sweeps.worker import Parcel
 from unspoken_environment.problem import Problem
-from unspoken_protocol.errors import InputError
+from unspoken_runtime.errors import InputError
 
 LARGEST_PART = 4096
 """Replicas. A larger batch is no faster for each, and a lost worker would cost more."""
@@ -83,16 +83,18 @@ class Packer:
     def __init__(self) -> None:
         self._latest: tuple[str, Problem] | None = None
 
-    def cast(self, source: ScenarioSource) -> Cast:
-        return cast(source, self._problem)
+    def resolve(self, source: ScenarioSource) -> RunSpec:
+        return resolve(source, self._problem)
 
     def parcel(self, task: Task) -> Parcel:
         job, part = task.job, task.part
-        ready = self.cast(job.source.overridden({"first_replica": part[0], "replicas": len(part)}))
+        spec = self.resolve(
+            job.source.overridden({"first_replica": part[0], "replicas": len(part)})
+        )
         for path, digest in job.source.inputs().items():
             if job.description.inputs[path] != digest:
                 raise InputError(f"{path} has changed since the sweep began")
-        return Parcel(_pickled(ready), job.description, job.modules, searched_folders())
+        return Parcel(_pickled(spec), job.description, job.modules, searched_folders())
 
     def _problem(self, table: Table) -> Problem:
         key = fingerprint(table).digest
@@ -108,32 +110,32 @@ def check_jobs(
     jobs, held, room = [], 0, available_memory()
     for number, settings in enumerate(grid.combinations()):
         place = scratch / str(number)
-        ready = packer.cast(grid.source_of(settings).with_arrays_in(place))
-        held += RUN_BYTES + REPLICA_BYTES * ready.plan.replicas
-        if held + WRITING_BYTES * ready.plan.replicas > room:
+        spec = packer.resolve(grid.source_of(settings).with_arrays_in(place))
+        held += RUN_BYTES + REPLICA_BYTES * spec.plan.replicas
+        if held + WRITING_BYTES * spec.plan.replicas > room:
             raise InputError(
-                f"{ready.source.origin}: the sweep's results would not fit in this machine's "
+                f"{spec.source.origin}: the sweep's results would not fit in this machine's "
                 f"{room / 2**30:,.1f} GiB of memory; lower replicas, or vary fewer values"
             )
-        jobs.append(_job(settings, ready, describe(ready, mode, record), split, place))
+        jobs.append(_job(settings, spec, describe(spec, mode, record), split, place))
     return jobs
 
 
 def _job(
-    settings: Settings, ready: Cast, description: Description, split: int | None, scratch: Path
+    settings: Settings, spec: RunSpec, description: Description, split: int | None, scratch: Path
 ) -> Job:
-    table, plan = ready.source.table, ready.plan
+    table, plan = spec.source.table, spec.plan
     scenario = fingerprint(_by_content(table, description.inputs))
     modules = own_modules(table, scenario.modules)
     if not description.resumable:
-        _pickled(ready)
+        _pickled(spec)
     notes = tuple(note for note in description.notes if note != NOT_RESUMABLE)  # A sweep can be.
     own = [seat for seat, algorithm in description.learners.items() if ":" in algorithm]
     seated = {name: section for name, section in table.items() if SEAT.fullmatch(name)}
     processes = processes_of(plan, description.mode)
 
     def memory(replicas: int) -> int:
-        return needed_memory(plan, ready.learners, processes, replicas)
+        return needed_memory(plan, spec.learners, processes, replicas)
 
     # A transcript, a clock and a live system each belong to a run as a whole.
     divisible = not (description.record or description.depends_on)
@@ -142,7 +144,7 @@ def _job(
     )
     return Job(
         settings=settings,
-        source=ready.source,
+        source=spec.source,
         description=replace(description, notes=notes),
         modules=modules,
         contents=(scenario.digest, _imported_texts(table, modules)),
@@ -183,11 +185,11 @@ def _fitting(memory: Callable[[int], int], replicas: int) -> int:
     return bisect_right(sizes, memory(1) + PART_BYTES, key=memory)
 
 
-def _pickled(ready: Cast) -> bytes:
+def _pickled(spec: RunSpec) -> bytes:
     try:
-        return bytes(cloudpickle.dumps(ready))
+        return bytes(cloudpickle.dumps(spec))
     except Exception as error:  # Pickling runs the objects' own code.
         raise InputError(
-            f"{ready.source.origin}: code given in Python cannot be sent to a worker ({error}); "
+            f"{spec.source.origin}: code given in Python cannot be sent to a worker ({error}); "
             "put it in a file and name that"
         ) from None

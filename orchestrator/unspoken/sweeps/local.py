@@ -11,7 +11,7 @@ import pickle
 import sys
 import tempfile
 
-from unspoken_protocol.standard_streams import protect_stderr
+from unspoken_runtime.process.standard_streams import protect_stderr
 
 SETTINGS = {
     # Dask always serves HTTP, with no keys. With no routes, it has nothing to show.

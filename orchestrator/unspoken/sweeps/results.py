@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from unspoken.description import FORMAT
-from unspoken.result import Result
-from unspoken.statistics import interval
-from unspoken.sweeps.grid import Settings, written
-from unspoken.tables import blank_if_nan, csv_text, curve_columns, with_ends
+from unspoken.report.result import Result
+from unspoken.results.description import FORMAT
+from unspoken.results.statistics import interval
+from unspoken.results.tables import blank_if_nan, csv_text, curve_columns, with_ends
+from unspoken.scenario.keys import Settings
+from unspoken.sweeps.grid import written
 from unspoken.text import counted, plain
 
 Row: TypeAlias = dict[str, Any]

@@ -19,19 +19,19 @@ from pathlib import Path
 
 import msgspec
 
-from unspoken.casting import fresh_seed
-from unspoken.description import FORMAT, adopt_arrays, storable
-from unspoken.folder import Folder, new_folder
-from unspoken.result import Result
-from unspoken.resuming import is_current
+from unspoken.launch.resume import is_current
+from unspoken.results.description import FORMAT, adopt_arrays, storable
+from unspoken.results.folder import Folder, new_folder
+from unspoken.results.run_result import RunResult
+from unspoken.results.sweep_listing import LISTING, Entry, Listing, read_listing
+from unspoken.scenario.resolve import fresh_seed
 from unspoken.sweeps.grid import written
 from unspoken.sweeps.jobs import Job, Packer
-from unspoken.sweeps.listing import LISTING, Entry, Listing, read_listing
 from unspoken.sweeps.parts import merged
 from unspoken.sweeps.worker import Played
 from unspoken_environment.outcome import Outcome
-from unspoken_protocol.errors import InputError
-from unspoken_protocol.files import replacing, sync_folder, write_text, writing
+from unspoken_runtime.errors import InputError
+from unspoken_runtime.files import replacing, sync_folder, write_text, writing
 
 TABLE, CURVES, PAGE = "sweep.csv", "sweep-curves.csv", "report.html"
 
@@ -61,7 +61,7 @@ class Store:
                     for folder in made:
                         folder.rmdir()
 
-    def match(self, jobs: Sequence[Job], packer: Packer) -> dict[Job, Result]:
+    def match(self, jobs: Sequence[Job], packer: Packer) -> dict[Job, RunResult]:
         """Give each job the folder that it had, or a new one. Return the results that are there."""
         known: dict[str, list[str]] = defaultdict(list)
         for entry in self._entries():
@@ -77,7 +77,7 @@ class Store:
                 if (
                     not names
                     and older
-                    and is_current(packer.cast(job.source), self._find(older[0]))
+                    and is_current(packer.resolve(job.source), self._find(older[0]))
                 ):
                     names = older
             name = self._names[job] = names.pop(0) if names else next(fresh)
@@ -132,7 +132,7 @@ class Store:
         played.outcome.write(_part_file(self.folder_of(job), part))
         self._parts[job].add(part)
 
-    def finish(self, job: Job, part: range, played: Played) -> Result:
+    def finish(self, job: Job, part: range, played: Played) -> RunResult:
         """Write a run's folder, given its last part. Threads may each finish a different run."""
         place, parts = self.folder_of(job), self._parts[job]
         for name, (mode, content) in played.files.items():
@@ -148,7 +148,7 @@ class Store:
         with writing(place):
             source, description = adopt_arrays(job.source, description, job.scratch, place)
         folder.begin(source.table, description)
-        result = folder.write_up(Result(storable(source.table), description, outcome), report=False)
+        result = folder.write_up(RunResult(storable(source.table), description, outcome), page=None)
         shutil.rmtree(place / "parts", ignore_errors=True)
         return result
 
@@ -173,7 +173,7 @@ class Store:
         return listing
 
 
-def _finished(folder: Folder) -> Result | None:
+def _finished(folder: Folder) -> RunResult | None:
     """A run that was cut short or damaged is made again."""
     with suppress(InputError):
         if not folder.description().partial:

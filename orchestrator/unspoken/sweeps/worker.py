@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from unspoken.casting import Cast
-from unspoken.description import Description, installed_versions
-from unspoken.folder import Folder
-from unspoken.launching import load_learners, play
-from unspoken.memory import processes_of, require_memory
-from unspoken.sweeps.imports import Modules, importable
+from unspoken.launch.local import load_learners, play
+from unspoken.launch.memory import processes_of, require_memory
+from unspoken.results.description import Description, installed_versions
+from unspoken.results.folder import Folder
+from unspoken.scenario.imports import Modules, importable
+from unspoken.scenario.resolve import RunSpec
 from unspoken_environment.outcome import Outcome
-from unspoken_protocol.errors import InputError, RunError
-from unspoken_protocol.standard_streams import drop_failed_writes, protect_stderr
+from unspoken_runtime.errors import InputError, RunError
+from unspoken_runtime.process.standard_streams import drop_failed_writes, protect_stderr
 
 if TYPE_CHECKING:
     from distributed import Worker
@@ -31,7 +31,7 @@ TELL_EVERY = 1.0
 class Parcel:
     """All that a worker needs. The problem's arrays and the learners' text are in the cast."""
 
-    cast: bytes
+    spec: bytes
     """Pickled apart, since only a worker that has the `modules` can unpickle a user's class."""
     description: Description
     modules: Modules
@@ -50,8 +50,8 @@ class Played:
 
 def try_loading(parcel: Parcel) -> None:
     """Raise InputError if a learner cannot be imported, or does not take its settings."""
-    with _opened(parcel) as (ready, _):
-        load_learners(ready)
+    with _opened(parcel) as (spec, _):
+        load_learners(spec)
 
 
 def play_part(parcel: Parcel, topic: str) -> Played:
@@ -59,15 +59,15 @@ def play_part(parcel: Parcel, topic: str) -> Played:
     from distributed import get_worker
 
     description = parcel.description
-    with _opened(parcel) as (ready, scratch):
-        keys = ready.scenario.environment
+    with _opened(parcel) as (spec, scratch):
+        keys = spec.scenario.environment
         if keys["kind"] == "live" and not keys.get("repeat_calls"):
             _begin_once(f"{topic}-{description.run}")
         # What this worker itself takes is already missing from the memory that is available.
-        require_memory(ready.plan, ready.learners, processes_of(ready.plan, description.mode) - 1)
+        require_memory(spec.plan, spec.learners, processes_of(spec.plan, description.mode) - 1)
         place = scratch / "run"
         folder = Folder(place) if description.record or description.depends_on else None
-        outcome = play(ready, description, folder, _Teller(get_worker(), topic))
+        outcome = play(spec, description, folder, _Teller(get_worker(), topic))
         files = {
             file.relative_to(place): (file.stat().st_mode & 0o777, file.read_bytes())
             for file in place.glob("*/**/*")
@@ -90,7 +90,7 @@ def _begin_once(name: str) -> None:
 
 
 @contextmanager
-def _opened(parcel: Parcel) -> Iterator[tuple[Cast, Path]]:
+def _opened(parcel: Parcel) -> Iterator[tuple[RunSpec, Path]]:
     protect_stderr()
     drop_failed_writes(sys.__stdout__)  # A worker's standard output is only a log.
     here, wanted = installed_versions()["unspoken"], parcel.description.versions["unspoken"]
@@ -101,10 +101,10 @@ def _opened(parcel: Parcel) -> Iterator[tuple[Cast, Path]]:
         importable(parcel.modules, parcel.searched, Path(scratch, "modules")),
     ):
         try:
-            ready = pickle.loads(parcel.cast)
+            spec = pickle.loads(parcel.spec)
         except ImportError as error:
             raise InputError(f"a worker cannot load the code given in Python: {error}") from None
-        yield ready, Path(scratch)
+        yield spec, Path(scratch)
 
 
 class _Teller:

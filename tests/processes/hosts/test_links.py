@@ -14,9 +14,9 @@ from commands import unspoken, wait_for
 from namespaces import hosts
 from tunnel import Tunnel
 from unspoken_protocol import links, tcp
-from unspoken_protocol.errors import RunError
 from unspoken_protocol.links import Dialler, Listener
 from unspoken_protocol.tickets import Endpoint, Keys
+from unspoken_runtime.errors import RunError
 from wire import ended, free_ports, role
 
 HUB, AGENT, OTHER = ([key.decode() for key in zmq.curve_keypair()] for _ in range(3))

@@ -8,8 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 from structures import TWINS, write_scenario
-from unspoken import addresses
 from unspoken.cli import main
+from unspoken.launch import addresses
 from unspoken_environment.plan import EnvironmentTicket
 from unspoken_protocol.tickets import AgentTicket, encode_ticket, read_ticket
 from wire import edited, tickets

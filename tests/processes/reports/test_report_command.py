@@ -53,8 +53,8 @@ def python(code, **variables):
 def test_the_libraries_that_a_write_up_needs_are_loaded_by_the_end_of_the_run(report):
     loaded = python(f"""
 import sys, unspoken
-from unspoken.folder import Folder
-Folder.write_up = lambda *_: print(*sys.modules)
+from unspoken.results.folder import Folder
+Folder.write_up = lambda folder, result, page: print(*sys.modules) or result
 unspoken.run("needle", episodes=5, replicas=2, out="out", report={report})
 """)
     assert "scipy.special" in loaded

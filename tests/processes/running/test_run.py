@@ -116,7 +116,7 @@ def test_an_agents_process_loads_no_other_roles_code_and_no_plotting_library():
             for name in Path(seat).read_text().split()
             if name.startswith(("unspoken", "matpl"))
         }
-        assert loaded == {"unspoken_protocol", "unspoken_learning", f"unspoken_{seat}"}
+        assert loaded == {f"unspoken_{name}" for name in ("runtime", "protocol", "learning", seat)}
 
 
 def test_on_real_measurements_the_default_team_pays_under_an_eighth_of_random_play(shared):

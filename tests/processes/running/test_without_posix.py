@@ -53,7 +53,7 @@ def test_a_folder_is_still_held_by_one_run_at_a_time(monkeypatch, tmp_path):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     code = """
 from pathlib import Path
-from unspoken.folder_lock import locked
+from unspoken.results.folder_lock import locked
 with locked(Path()):
     print("free")
 with locked(Path()):

@@ -10,9 +10,9 @@ import pytest
 import unspoken as api
 from commands import summary, unspoken
 from structures import STRUCTURES, TWINS, write_scenario
-from unspoken.audit import audit
-from unspoken_environment.desk import Desk
+from unspoken.audit.checks import audit
 from unspoken_environment.game import Game
+from unspoken_environment.seat_state import SeatState
 from unspoken_protocol.transcript import read_frames
 
 ROLES = ("leader", "follower", "environment")
@@ -173,14 +173,14 @@ def test_an_environment_that_hides_the_last_seats_action_in_an_allowed_field_fai
 
     def leaky(game, *arguments, **keywords):
         honest(game, *arguments, **keywords)
-        desk = game.desks[listener]
+        seat_state = game.seats[listener]
 
         def step(view):
-            message = Desk.step(desk, view)
-            message.feedback = message.feedback and hide(message.feedback, game.desks[-1].action)
+            message = SeatState.step(seat_state, view)
+            message.feedback = message.feedback and hide(message.feedback, game.seats[-1].action)
             return message
 
-        desk.step = step
+        seat_state.step = step
 
     with monkeypatch.context() as patch:
         patch.setattr(Game, "__init__", leaky)

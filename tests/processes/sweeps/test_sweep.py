@@ -17,7 +17,7 @@ from commands import wait_for
 from neighbours import versions, write
 from unspoken.report import write_comparison
 from unspoken.sweeps import cluster, jobs, store
-from unspoken_protocol.module_search import copy_of
+from unspoken_runtime.user_code.module_search import copy_of
 
 TINY = {"episodes": 40, "replicas": 4, "seed": 5}
 LEARNER = """

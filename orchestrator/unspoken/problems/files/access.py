@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from unspoken.problems import limits
-from unspoken_protocol.errors import InputError
+from unspoken_runtime.errors import InputError
 
 
 @contextmanager

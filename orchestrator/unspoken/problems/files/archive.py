@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from unspoken.checking import shown, suggestion
 from unspoken.problems import limits
 from unspoken.problems.files.access import open_zip, reading
-from unspoken_protocol.arrays import Floats, Ints
-from unspoken_protocol.errors import InputError
-from unspoken_protocol.npz import PIECE, Header, NpzReader
+from unspoken.validation import shown, suggestion
+from unspoken_runtime.arrays import Floats, Ints
+from unspoken_runtime.errors import InputError
+from unspoken_runtime.npz import PIECE, Header, NpzReader
 
 FORM = "an .npz archive"
 

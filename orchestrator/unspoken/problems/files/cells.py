@@ -8,12 +8,12 @@ from operator import not_
 
 import numpy as np
 
-from unspoken.checking import shown
 from unspoken.problems import limits
 from unspoken.problems.files.sheets import Sheet
 from unspoken.problems.files.workbook import Percentage
-from unspoken_protocol.arrays import Floats
-from unspoken_protocol.errors import InputError
+from unspoken.validation import shown
+from unspoken_runtime.arrays import Floats
+from unspoken_runtime.errors import InputError
 
 _GAPS = " '\u00a0\u2009\u202f\u2019"
 _THOUSANDS = {".": "," + _GAPS, ",": "." + _GAPS}

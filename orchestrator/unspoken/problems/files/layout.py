@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import TypeAlias
 
-from unspoken.checking import shown, suggestion
 from unspoken.problems.files.cells import column_key, is_number
 from unspoken.problems.files.margins import names_margin
-from unspoken_protocol.errors import InputError
+from unspoken.validation import shown, suggestion
+from unspoken_runtime.errors import InputError
 
 Grid: TypeAlias = list[list[str]]
 

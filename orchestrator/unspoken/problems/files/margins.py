@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unspoken.checking import shown
 from unspoken.problems.files.cells import column_key
-from unspoken_protocol.arrays import Floats
-from unspoken_protocol.errors import InputError
+from unspoken.validation import shown
+from unspoken_runtime.arrays import Floats
+from unspoken_runtime.errors import InputError
 
 _TOTAL = re.compile(
     r"((grand|row|column|sub) ?-?)?totals?|total g[eé]n[eé]ral|totale|totaal|gesamtergebnis"

@@ -7,7 +7,6 @@ from itertools import compress, count, dropwhile, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from unspoken.checking import shown
 from unspoken.problems import limits
 from unspoken.problems.files.cells import as_label, check_percentages, is_number, read_numbers
 from unspoken.problems.files.layout import (
@@ -29,8 +28,9 @@ from unspoken.problems.files.sheets import (
     sheet_with_data,
 )
 from unspoken.text import counted
-from unspoken_protocol.arrays import Floats
-from unspoken_protocol.errors import InputError
+from unspoken.validation import shown
+from unspoken_runtime.arrays import Floats
+from unspoken_runtime.errors import InputError
 
 
 class TableKeys(SheetKeys):

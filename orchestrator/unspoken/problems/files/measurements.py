@@ -10,7 +10,6 @@ from operator import itemgetter, not_
 
 import numpy as np
 
-from unspoken.checking import shown, suggestion
 from unspoken.problems.files.cells import as_label, check_percentages, column_key, read_numbers
 from unspoken.problems.files.margins import is_margin, names_margin, names_total, subtotalled
 from unspoken.problems.files.sheets import (
@@ -24,8 +23,9 @@ from unspoken.problems.files.sheets import (
     sheet_with_data,
 )
 from unspoken.text import counted
-from unspoken_protocol.arrays import Floats
-from unspoken_protocol.errors import InputError
+from unspoken.validation import shown, suggestion
+from unspoken_runtime.arrays import Floats
+from unspoken_runtime.errors import InputError
 
 NO_REWARD = frozenset(["", "-", "na", "n/a", "#n/a", "nan", "null", "none"])
 

@@ -11,12 +11,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from unspoken.checking import Section, shown, suggestion
 from unspoken.problems import limits
 from unspoken.problems.files.access import open_zip, reading, require_file
 from unspoken.problems.files.workbook import Hidden, cell_texts, hidden_lines
 from unspoken.text import counted
-from unspoken_protocol.errors import InputError
+from unspoken.validation import Section, shown, suggestion
+from unspoken_runtime.errors import InputError
 
 Row: TypeAlias = tuple[int, list[str]]
 """A row's number, counted from one as a spreadsheet shows it, and its cells."""

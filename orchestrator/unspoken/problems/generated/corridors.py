@@ -15,7 +15,7 @@ from unspoken.problems.kind import TWO_AGENTS_ONLY, Actions, Horizon, Kind, Seed
 from unspoken.problems.levels import numbered
 from unspoken.problems.models import Transitions, mdp_model, starting_in
 from unspoken_environment.problem import Level, Problem
-from unspoken_protocol.arrays import Flags, Floats, Ints
+from unspoken_runtime.arrays import Flags, Floats, Ints
 
 
 class Corridor(Kind):

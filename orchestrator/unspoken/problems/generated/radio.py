@@ -21,7 +21,7 @@ from unspoken.problems import limits
 from unspoken.problems.kind import ONE_STAGE_ONLY, TWO_AGENTS_ONLY, Horizon, Share, VaryingKind
 from unspoken.problems.models import lottery_model, starting_in
 from unspoken_environment.problem import Level, Problem
-from unspoken_protocol.arrays import Floats
+from unspoken_runtime.arrays import Floats
 
 Decibels: TypeAlias = Annotated[float, Field(ge=-300, le=300)]
 Loss: TypeAlias = Annotated[float, Field(ge=0, le=300)]

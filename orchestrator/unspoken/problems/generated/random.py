@@ -22,8 +22,8 @@ from unspoken.problems.levels import plain_levels
 from unspoken.problems.models import Transitions, mdp_model, starting_in, table_model
 from unspoken.problems.star import NOT_IN_A_STAR, star_problem
 from unspoken_environment.problem import Problem
-from unspoken_protocol.arrays import Floats
-from unspoken_protocol.errors import InputError
+from unspoken_runtime.arrays import Floats
+from unspoken_runtime.errors import InputError
 
 
 def generator(seed: int) -> np.random.Generator:

@@ -1,0 +1,1 @@
+"""The exact solution of a problem, and the regret and the outcome measured against it."""

@@ -1,0 +1,1 @@
+"""How messages reach agents in other processes, and what happens on the way."""

@@ -1,0 +1,87 @@
+"""Checks what a user's `act` returns. Built-in learners do without."""
+
+import operator
+import reprlib
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from unspoken_protocol.contract import Briefing
+from unspoken_runtime.arrays import Flags, Ints
+from unspoken_runtime.kernels import kernel
+
+_INTEGERS = frozenset([int, np.int64, np.int32])
+"""The usual types of an action, which need no second look."""
+_LARGEST = np.iinfo(np.int64).max
+
+
+class BadActionError(Exception):
+    """`act` returned something that is not an action on offer."""
+
+
+class ActionValidator:
+    """Turns what a learner returned into a new array `[replica]`, or raises BadActionError."""
+
+    def __init__(self, briefing: Briefing) -> None:
+        self._briefing = briefing
+        self._allowed = briefing.allowed.copy()
+        _first_wrong(np.empty(0, np.int64), np.empty(0, np.int64), self._allowed)  # Compiles.
+
+    def from_list(self, chosen: list[Any], prefixes: Ints) -> Ints:
+        if _INTEGERS.issuperset(map(type, chosen)):
+            try:
+                return self._on_offer(np.array(chosen, np.int64), prefixes)
+            except OverflowError:
+                pass
+        integers = [self._integer(action, replica) for replica, action in enumerate(chosen)]
+        return self._on_offer(np.array(integers, np.int64), prefixes)
+
+    def from_batch(self, chosen: Any, prefixes: Ints) -> Ints:
+        array = np.asarray(chosen, object if isinstance(chosen, list | tuple) else None)
+        if array.shape != prefixes.shape:
+            what = f"shape {array.shape}" if array.ndim else reprlib.repr(chosen)
+            raise BadActionError(
+                f"it returned {what}; the batch form returns an action for each replica, "
+                f"in shape {prefixes.shape}"
+            )
+        if array.dtype.kind == "i":
+            return self._on_offer(array.astype(np.int64), prefixes)
+        return self.from_list(array.tolist(), prefixes)
+
+    def _integer(self, action: Any, replica: int) -> int:
+        if not isinstance(action, bool | np.bool_):
+            with suppress(TypeError):
+                if abs(integer := operator.index(action)) > _LARGEST:
+                    raise self._refusal("an enormous integer", replica, self._the_actions())
+                return integer
+        cause = "an action must be an integer"
+        if isinstance(action, bool | np.bool_):
+            cause += "; `view.allowed` is a mask, and `view.allowed.nonzero()[0]` lists the actions"
+        elif isinstance(action, np.ndarray) and action.shape == (self._briefing.replicas,):
+            cause += ", unless the class says `batch = True`"
+        raise self._refusal(reprlib.repr(action), replica, cause)
+
+    def _on_offer(self, actions: Ints, prefixes: Ints) -> Ints:
+        replica = _first_wrong(actions, prefixes, self._allowed)
+        if replica < 0:
+            return actions
+        exists = 0 <= actions[replica] < self._briefing.actions
+        cause = "that action is not on offer; see `view.allowed`" if exists else self._the_actions()
+        raise self._refusal(str(actions[replica]), replica, cause)
+
+    def _the_actions(self) -> str:
+        return f"the actions are 0 to {self._briefing.actions - 1}"
+
+    def _refusal(self, what: str, replica: int, cause: str) -> BadActionError:
+        number = self._briefing.first_replica + replica
+        return BadActionError(f"it returned {what} in replica {number}, but {cause}")
+
+
+@kernel
+def _first_wrong(actions: Ints, prefixes: Ints, allowed: Flags) -> int:
+    """The first replica whose action is not on offer, or -1."""
+    for replica, action in enumerate(actions):
+        if not (0 <= action < allowed.shape[1] and allowed[prefixes[replica], action]):
+            return replica
+    return -1

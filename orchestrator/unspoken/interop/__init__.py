@@ -1,0 +1,1 @@
+"""Our problems behind the interfaces of other libraries."""

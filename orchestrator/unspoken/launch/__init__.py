@@ -1,0 +1,1 @@
+"""Starts a run in this process, in several, or across hosts, and resumes one."""

@@ -1,0 +1,1 @@
+"""Problems whose rewards come from somebody's code."""

@@ -1,0 +1,115 @@
+"""One attempt at whatever a sweep's folder lacks."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from unspoken.launch.progress import Bar
+from unspoken.report.result import Result
+from unspoken.sweeps import cluster
+from unspoken.sweeps.grid import label
+from unspoken.sweeps.jobs import Job, Packer, Task
+from unspoken.sweeps.parts import missing_parts
+from unspoken.sweeps.results import Combination, Sweep
+from unspoken.sweeps.store import Store
+from unspoken.sweeps.worker import Played
+from unspoken.text import counted, plain
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+WRITERS = 8
+"""Runs that are written at once. Each waits for the disk longer than a small run takes to play."""
+
+
+class Attempt:
+    def __init__(self, jobs: Sequence[Job], store: Store, packer: Packer, progress: bool) -> None:
+        self._jobs, self._store, self._packer, self._progress = jobs, store, packer, progress
+        self._results = store.match(jobs, packer)
+        self._errors: dict[Job, str] = {}
+        self._missing = [job for job in jobs if job not in self._results]
+        self._title = plain(f"sweep of {jobs[0].source.name}")
+        episodes = sum(job.episodes * store.lacking(job) for job in self._missing)
+        self._bar = Bar(self._title, episodes, "replica-episodes", progress)
+        self.begun = False
+        """Whether the folder has been changed."""
+
+    def play(self, scheduler: "cluster.Scheduler | None", workers: int | None) -> None:
+        self._announce()
+        if not self._missing:
+            self._begin()
+            return
+        with self._bar, self._cluster(scheduler, workers) as client:
+            from unspoken.sweeps.dispatch import Dispatcher  # This needs Dask.
+
+            dispatcher = Dispatcher(client, self._packer, self._bar)
+            dispatcher.try_learners(self._missing)
+            self._begin()
+            with closing(dispatcher.play(self._tasks(dispatcher.slots))) as arrivals:
+                self._keep(arrivals)
+
+    def so_far(self, folder: Path | None) -> Sweep:
+        results = {job: Result.of(result) for job, result in self._results.items()}
+        if folder is None:
+            results = {job: replace(result, folder=None) for job, result in results.items()}
+        every = (Combination(j.settings, results.get(j), self._errors.get(j)) for j in self._jobs)
+        return Sweep(tuple(every), folder)
+
+    def _cluster(
+        self, scheduler: "cluster.Scheduler | None", workers: int | None
+    ) -> AbstractContextManager["Client"]:
+        if scheduler is not None:
+            return cluster.connected(scheduler)
+        workers = cluster.local_workers(self._missing, workers)
+        return cluster.local_cluster(min(workers, len(self._tasks(workers))), self._missing)
+
+    def _tasks(self, slots: int) -> list[Task]:
+        share = slots // len(self._missing)
+        return [
+            Task(job, part)
+            for job in self._missing
+            for part in missing_parts(
+                job.replicas, self._store.parts_of(job), job.largest_part, share * job.divisible
+            )
+        ]
+
+    def _keep(self, arrivals: Iterable[tuple[Task, Played | str]]) -> None:
+        def finish(task: Task, played: Played) -> None:
+            self._results[task.job] = self._store.finish(task.job, task.part, played)
+
+        writing: deque[Future[None]] = deque()
+        with ThreadPoolExecutor(WRITERS) as writers:
+            for task, played in arrivals:
+                if isinstance(played, str):
+                    self._errors[task.job] = played
+                    self._bar.say(f"failed: {label(task.job.settings) or 'the run'}: {played}")
+                elif len(task.part) < self._store.lacking(task.job):
+                    self._store.keep(task.job, task.part, played)
+                else:
+                    writing.append(writers.submit(finish, task, played))
+                while writing and (writing[0].done() or len(writing) > WRITERS):
+                    writing.popleft().result()
+        for future in writing:
+            future.result()
+
+    def _announce(self) -> None:
+        if self._progress:
+            seeds = {job.source.table["seed"] for job in self._jobs}
+            seed = f", seed {min(seeds)}" if len(seeds) == 1 else ""
+            done = f", {len(self._results):,} done already" if self._results else ""
+            self._bar.say(f"{self._title}{seed}: {counted(len(self._jobs), 'run')}{done}")
+        for note in dict.fromkeys(note for job in self._missing for note in job.description.notes):
+            self._bar.say(f"note: {plain(note)}")
+
+    def _begin(self) -> None:
+        moved = self._store.arrange(complete=not self._missing)
+        self.begun = True
+        if moved:
+            self._bar.say(
+                f"note: moved {counted(moved, 'run')} to {self._store.path / 'earlier'}, since "
+                "settings, a data file or a learner have changed"
+            )

@@ -1,0 +1,1 @@
+"""What every process needs besides the protocol: kernels, files, checkpoints and users' code."""

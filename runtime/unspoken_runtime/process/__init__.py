@@ -1,0 +1,1 @@
+"""A role's process: its supervisor, its signals and its standard streams."""
