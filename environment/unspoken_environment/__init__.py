@@ -1,1 +1,1 @@
-"""Problems, their exact solutions, the routing of messages and the regret account."""
+"""The environment's process. `game.py` has the run loop, and `run.py` all that surrounds it."""

@@ -14,11 +14,11 @@ from unspoken_environment.plan import REVISION, EnvironmentTicket
 from unspoken_environment.progress import ProgressTimer, Reporter
 from unspoken_environment.regret.build_outcome import build_outcome
 from unspoken_environment.regret.tracker import RegretTracker
-from unspoken_environment.restarts import Restarts
 from unspoken_environment.run_stats import RunStats
 from unspoken_environment.transport.overlap import Overlapped
 from unspoken_environment.transport.pacing import Paced
 from unspoken_environment.transport.recording import Recorded, Recording
+from unspoken_environment.transport.restarts import Restarts
 from unspoken_environment.worlds.logged import Logged, LoggedActions
 from unspoken_environment.worlds.world import Setup
 from unspoken_runtime.arrays import NamedArrays
@@ -68,7 +68,7 @@ class Run(Stateful):
             if self._linked:
                 agents = overlapped = Overlapped(agents, plan, seats, observe)
                 observe = overlapped.after_step
-                at_end.callback(overlapped.settle)
+                at_end.callback(overlapped.catch_up_observer)
             checkpointer = Checkpointer(
                 plan, seats, agents, self.stats, self._state, self._checkpoints, self._first_episode
             )
@@ -114,7 +114,7 @@ class Run(Stateful):
         world = self.game.world
         if self._plan.paced and self._linked:
             journal = Journal(self._folder and self._folder / "environment.fallbacks")
-            agents = Paced(agents, self._plan, journal, self.stats, world.settled_steps)
+            agents = Paced(agents, self._plan, journal, self.stats, world.logged_steps)
         if self.recording:
             agents = Recorded(agents, self.recording)
         if isinstance(world, Logged) and world.by_other_learners:

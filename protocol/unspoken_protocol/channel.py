@@ -9,7 +9,7 @@ from unspoken_runtime.errors import ProtocolError
 
 SETBACKS = 3
 """After this many processes in a row have got no further, replaying is no longer progress."""
-SESSIONS_PER_LIFE = 2**20
+SESSIONS_PER_PROCESS = 2**20
 TIMING_EVERY = 0.002
 """Seconds between round trips that are timed. To time every one would slow quick steps."""
 BACK_OFF = 1.2
@@ -48,15 +48,15 @@ class Channel:
     """
 
     def __init__(
-        self, codec: Codec, episode: int, number: int, timer: RoundTrips, life: int = 0
+        self, codec: Codec, episode: int, number: int, timer: RoundTrips, restarts: int = 0
     ) -> None:
-        """Begin at the Save numbered `number`. `life` counts the environment's past processes."""
+        """Begin at the Save numbered `number`, after so many `restarts` of the environment."""
         self._codec, self._timer = codec, timer
         self._checkpoint = (episode, number)
         self._log: list[bytes] = []  # Every message after the checkpoint.
         self._token: str | None = None
         # A reply meant for a past environment must not pass for one in a session of this one.
-        self._session = life * SESSIONS_PER_LIFE
+        self._session = restarts * SESSIONS_PER_PROCESS
         self._acknowledged = self._transmitted = self._furthest = number - 1
         self._setbacks = 0
         self._asked = number  # The last message that needs a reply.

@@ -15,70 +15,70 @@ ODD_VALUES = [
 """Both TOML and JSON can hold all of these."""
 
 
-def damaged_bytes(luck, data):
+def damaged_bytes(rng, data):
     data = bytearray(data)
-    for _ in range(luck.choice([1, 1, 2, 8])):
+    for _ in range(rng.choice([1, 1, 2, 8])):
         # An archive keeps its structure at both ends.
-        at = luck.choice([luck.randrange(len(data) + 1), luck.randrange(200), -luck.randrange(400)])
+        at = rng.choice([rng.randrange(len(data) + 1), rng.randrange(200), -rng.randrange(400)])
         at %= len(data) + 1
-        span = luck.choice([1, 1, 2, 4, 50])
-        match luck.randrange(6):
+        span = rng.choice([1, 1, 2, 4, 50])
+        match rng.randrange(6):
             case 0:
-                data[at : at + span] = luck.randbytes(span)
+                data[at : at + span] = rng.randbytes(span)
             case 1:
-                data[at : at + span] = bytes([luck.choice(b"\0\x7f\x80\xff9")]) * span
+                data[at : at + span] = bytes([rng.choice(b"\0\x7f\x80\xff9")]) * span
             case 2:
                 del data[at : at + span]
             case 3:
-                data[at:at] = data[at : at + span] * luck.choice([1, 1, 3000])
+                data[at:at] = data[at : at + span] * rng.choice([1, 1, 3000])
             case 4:
-                data[at : at + 1] = bytes(b ^ 1 << luck.randrange(8) for b in data[at : at + 1])
+                data[at : at + 1] = bytes(b ^ 1 << rng.randrange(8) for b in data[at : at + 1])
             case 5:
                 del data[at:]
     return bytes(data)
 
 
-def damaged_value(luck, value, extras=()):
+def damaged_value(rng, value, extras=()):
     """Return a copy of nested lists and dicts with one part replaced, dropped or repeated."""
-    if not isinstance(value, list | dict) or not value or luck.random() < 0.1:
-        if isinstance(value, bytes) and luck.random() < 0.7:
-            return damaged_bytes(luck, value)
-        if type(value) in (int, float) and luck.random() < 0.3:
-            return luck.choice([value + 1, value - 1, -value, value * 1000])
-        return luck.choice([*ODD_VALUES, *extras])
+    if not isinstance(value, list | dict) or not value or rng.random() < 0.1:
+        if isinstance(value, bytes) and rng.random() < 0.7:
+            return damaged_bytes(rng, value)
+        if type(value) in (int, float) and rng.random() < 0.3:
+            return rng.choice([value + 1, value - 1, -value, value * 1000])
+        return rng.choice([*ODD_VALUES, *extras])
     copy = value.copy()
-    key = luck.choice(list(value) if isinstance(value, dict) else range(len(value)))
-    if (chance := luck.random()) < 0.1:
+    key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    if (chance := rng.random()) < 0.1:
         del copy[key]
     elif chance < 0.15 and isinstance(value, list):
         copy.append(value[key])
     else:
-        copy[key] = damaged_value(luck, value[key], extras)
+        copy[key] = damaged_value(rng, value[key], extras)
     return copy
 
 
-def damaged_document(luck, data, loads, dumps, extras=()):
+def damaged_document(rng, data, loads, dumps, extras=()):
     """Mostly a well-formed document with wrong values, since a parser stops the others."""
-    if luck.random() < 0.75:
+    if rng.random() < 0.75:
         value = loads(data)
-        for _ in range(luck.choice([1, 1, 2])):
-            value = damaged_value(luck, value, extras)
+        for _ in range(rng.choice([1, 1, 2])):
+            value = damaged_value(rng, value, extras)
         with suppress(TypeError, AttributeError, OverflowError):  # The format cannot hold it.
             text = dumps(value)
             return text.encode() if isinstance(text, str) else text
-    return damaged_bytes(luck, data)
+    return damaged_bytes(rng, data)
 
 
-def damaged_archive(luck, data):
+def damaged_archive(rng, data):
     """Damaged bytes, or else a sound archive with one array missing, retyped or cut down."""
-    if luck.random() < 0.5:
-        return damaged_bytes(luck, data)
+    if rng.random() < 0.5:
+        return damaged_bytes(rng, data)
     arrays = dict(np.load(io.BytesIO(data)))
-    name = luck.choice(list(arrays))
+    name = rng.choice(list(arrays))
     old = arrays.pop(name)
     smaller = [old[:0], old[:1], old[..., 1:]] if old.ndim else []
     others = [None, np.array("x"), np.array(0.5), old[None], np.zeros(old.shape, "f2"), *smaller]
-    if (new := luck.choice(others)) is not None:
+    if (new := rng.choice(others)) is not None:
         arrays[name] = new
     np.savez(buffer := io.BytesIO(), **arrays)
     return buffer.getvalue()

@@ -61,16 +61,16 @@ def wire():
     """Frames go through the decoder, the state machine and on into the real learners."""
     links = [link for kind in KINDS for link in _conversations(write_scenario(kind))]
 
-    def trial(luck):
-        ticket, frames = luck.choice(links)
+    def trial(rng):
+        ticket, frames = rng.choice(links)
         codec = Codec(ticket.briefing)
         inbox, channel = Inbox(_agent(ticket).apply, ""), Channel(codec, 0, 0, RoundTrips(1))
         assert inbox.hello(0.0).session == 0, "the recorded Start would not be obeyed"
         channel.greet(Hello(VERSION, "t", 0))
         channel.outgoing(0.0)
-        victim = luck.randrange(len(frames))
+        victim = rng.randrange(len(frames))
         for index, (inward, frame) in enumerate(frames):
-            heard = damaged_frame(luck, frame) if index == victim else frame
+            heard = damaged_frame(rng, frame) if index == victim else frame
             if not inward:
                 if not isinstance(message := codec.decode_to_agent(heard), End | Refusal):
                     inbox.receive(message)
@@ -92,9 +92,9 @@ def tickets():
         spec = resolve(open_source(write_scenario(kind, **EVERY_KEY)))
         files += write_tickets(spec, "127.0.0.1", 7700, None, Path(kind), False)
 
-    def trial(luck):
-        file, copy = luck.choice(files), Path("damaged.ticket")
-        copy.write_bytes(damaged_json(luck, file.read_bytes()))
+    def trial(rng):
+        file, copy = rng.choice(files), Path("damaged.ticket")
+        copy.write_bytes(damaged_json(rng, file.read_bytes()))
         if file.stem == "environment":
             read_ticket(copy, EnvironmentTicket)
         elif not (ticket := read_ticket(copy, AgentTicket)).learner.source:
@@ -113,8 +113,8 @@ def scenarios():
         for entry in SCENARIOS.values()
     ]
 
-    def trial(luck):
-        (file := Path("damaged.toml")).write_bytes(damaged_toml(luck, luck.choice(texts)))
+    def trial(rng):
+        (file := Path("damaged.toml")).write_bytes(damaged_toml(rng, rng.choice(texts)))
         spec = resolve(open_source(file))
         require_memory(spec.plan, spec.learners, 1)
         delay = max(seat.briefing.max_delay for seat in spec.plan.seats)
@@ -128,10 +128,10 @@ def checkpoints():
     """A run is resumed with one of its stored files damaged."""
     folders = [interrupted(kind) for kind in KINDS]
 
-    def trial(luck):
-        folder = _copy(luck.choice(folders))
+    def trial(rng):
+        folder = _copy(rng.choice(folders))
         files = [*sorted(folder.glob("state/*/*.8.npz")), folder / "run.json"]
-        _damage(luck, luck.choice([*files * 3, *sorted(folder.glob("state/*/*.[pr]*"))]))
+        _damage(rng, rng.choice([*files * 3, *sorted(folder.glob("state/*/*.[pr]*"))]))
         with patch("unspoken.report.run_page", lambda result: ""):
             unspoken.resume(folder)
 
@@ -142,9 +142,9 @@ def results():
     """A results folder with one file damaged is loaded, summed up and made into a page."""
     runs = [unspoken.run(write_scenario(k), in_process=True, out=k, report=False) for k in KINDS]
 
-    def trial(luck):
-        folder = _copy(luck.choice(runs).folder)
-        _damage(luck, folder / luck.choice(["run.json", "scenario.toml", "results.npz"]))
+    def trial(rng):
+        folder = _copy(rng.choice(runs).folder)
+        _damage(rng, folder / rng.choice(["run.json", "scenario.toml", "results.npz"]))
         result = unspoken.load(folder)
         json.dumps(result.summary())
         run_page(result)
@@ -196,6 +196,6 @@ def _copy(folder):
     return shutil.copytree(folder, Path("copy"))
 
 
-def _damage(luck, file):
+def _damage(rng, file):
     kinds = {".npz": damaged_archive, ".json": damaged_json, ".toml": damaged_toml}
-    file.write_bytes(kinds.get(file.suffix, damaged_bytes)(luck, file.read_bytes()))
+    file.write_bytes(kinds.get(file.suffix, damaged_bytes)(rng, file.read_bytes()))

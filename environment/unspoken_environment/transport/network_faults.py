@@ -34,7 +34,7 @@ class Wire(Protocol):
 
 
 class FaultyWire:
-    """Each link and direction has its own stream, so one's traffic never shifts another's luck."""
+    """Each link and direction has its own stream, so traffic on one shifts no faults on another."""
 
     def __init__(self, wire: Wire, faults: Sequence[Faults], key: str, stats: RunStats) -> None:
         self._wire, self._faults, self._stats = wire, faults, stats
@@ -69,7 +69,7 @@ class FaultyWire:
                 self._wire.send(owner, frame)
             wake = min(until, self._in_flight[0][0]) if self._in_flight else until
             if (arrival := self._wire.receive(None, wake - self.now())) is not None:
-                if _FAILURE in arrival[1][:12]:  # Last words, like End, can be said only once.
+                if _FAILURE in arrival[1][:12]:  # A Failure, like an End, is sent only once.
                     return arrival
                 self._inject(*arrival, inward=True)
             if self.now() >= until:

@@ -36,12 +36,12 @@ class Overlapped(AgentsWrapper):
                 self._agents.send(follower.index, follower.step(None))
         self._agents.send(seat, message)
         if seat == self._last_seat:
-            self.settle()
+            self.catch_up_observer()
 
     def after_step(self, episode: int, stage: int, state: Ints, scores: list[Floats]) -> None:
         self._unobserved = episode, stage, state, scores
 
-    def settle(self) -> None:
+    def catch_up_observer(self) -> None:
         """Pass on the last step, unless that has been done."""
         if self._unobserved is not None:
             step, self._unobserved = self._unobserved, None

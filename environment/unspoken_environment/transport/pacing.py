@@ -22,15 +22,15 @@ class Paced(AgentsWrapper):
     """
 
     def __init__(
-        self, agents: Agents, plan: Plan, journal: Journal, stats: RunStats, settled_steps: int
+        self, agents: Agents, plan: Plan, journal: Journal, stats: RunStats, logged_steps: int
     ) -> None:
         super().__init__(agents)
         self._plan, self._journal, self._stats = plan, journal, stats
         self._tick = (plan.tick_ms or 0) / 1000
         self._depth = max(len(seat.sees) for seat in plan.seats)
         self._missed = {(entry["step"], entry["seat"]) for entry in journal.read()}
-        self._settled_steps = max([settled_steps, *(step for step, _ in self._missed)])
-        self._questions: dict[int, tuple[int, float]] = {}
+        self._replayed_steps = max([logged_steps, *(step for step, _ in self._missed)])
+        self._asked_at: dict[int, tuple[int, float]] = {}
         self._origin = self._led_at = 0.0
         self._release: float | None = None
 
@@ -43,14 +43,14 @@ class Paced(AgentsWrapper):
             self._wait_for_tick(self._release)
         if isinstance(message, Step) and message.view is not None:
             step = message.view.episode * self._plan.problem.horizon + message.view.stage
-            self._questions[seat] = (step, time.perf_counter())
+            self._asked_at[seat] = (step, time.perf_counter())
         super().send(seat, message)
 
     def receive(self, seat: int, deadline: float = math.inf) -> Ints | None:
-        step, asked_at = self._questions[seat]
+        step, asked_at = self._asked_at[seat]
         actions = None
         if (step, seat) not in self._missed:
-            replaying = step < self._settled_steps
+            replaying = step < self._replayed_steps
             actions = super().receive(seat, deadline if replaying else self._due(seat, asked_at))
             if actions is None:
                 self._journal.append({"step": step, "seat": seat})

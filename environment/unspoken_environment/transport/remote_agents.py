@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from unspoken_environment.agents import Agents
 from unspoken_environment.plan import EnvironmentTicket, Faults
-from unspoken_environment.restarts import Restarts
 from unspoken_environment.run_stats import RunStats
 from unspoken_environment.transport.network_faults import FaultyWire, Wire
+from unspoken_environment.transport.restarts import Restarts
 from unspoken_protocol.channel import Channel, RoundTrips
 from unspoken_protocol.codec import Codec
 from unspoken_protocol.messages import VERSION, End, Failure, Hello, Refusal, Reply, Save, Step

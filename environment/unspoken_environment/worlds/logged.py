@@ -41,7 +41,7 @@ class Logged(World):
         self._ended: set[int] = set()
 
     @property
-    def settled_steps(self) -> int:
+    def logged_steps(self) -> int:
         last = self._log.last
         return 0 if last is None else last[0] * self._problem.horizon + last[1] + 1
 

@@ -19,7 +19,7 @@ class Setup:
     """The run's name, which tells its files there from those of others."""
 
     def streams(self, label: str) -> Streams:
-        """Return one stream for each replica, independent of those for any other purpose."""
+        """Return one stream for each replica, independent of those under any other label."""
         key = derive_key(self.plan.key, label)
         return seed_streams(key, self.plan.first_replica, self.plan.replicas)
 
@@ -38,7 +38,7 @@ class World(Stateful, ABC):
         """Given each branch's joint actions, return each seat's scores and the next states."""
 
     @property
-    def settled_steps(self) -> int:
+    def logged_steps(self) -> int:
         """How many steps from the run's start already have outcomes that cannot be drawn again."""
         return 0
 

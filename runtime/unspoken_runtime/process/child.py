@@ -22,7 +22,7 @@ class Parent:
 
     def __init__(self) -> None:
         protect_stderr()
-        self._lifeline = os.fdopen(os.dup(0), "rb")
+        self._from_parent = os.fdopen(os.dup(0), "rb")
         self._events = os.fdopen(os.dup(1), "w", buffering=1)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)  # What a user's code prints goes to standard error.
@@ -38,7 +38,7 @@ class Parent:
     def serve(self, role: Callable[[bytes], object]) -> NoReturn:
         """Play a role with the ticket that the supervisor sends, and exit."""
         gc.freeze()  # Otherwise the exit spends a tenth of a second on what was imported.
-        line = self._lifeline.readline()
+        line = self._from_parent.readline()
         threading.Thread(target=self._die_when_orphaned, daemon=True).start()
         status = 0
         try:
@@ -56,5 +56,5 @@ class Parent:
         print(json.dumps(event), file=self._events)
 
     def _die_when_orphaned(self) -> None:
-        os.read(self._lifeline.fileno(), 1)
+        os.read(self._from_parent.fileno(), 1)
         os._exit(1)

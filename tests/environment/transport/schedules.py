@@ -1,4 +1,4 @@
-"""Plays seeded fault schedules against the real run, switchboard, fault injector and protocol.
+"""Plays seeded fault schedules against the real run, remote agents, fault injector and protocol.
 
     PYTHONPATH=tests python -m environment.transport.schedules --count 100000
     PYTHONPATH=tests python -m environment.transport.schedules --first SEED --count 1
@@ -21,9 +21,9 @@ from unspoken.scenario.resolve import resolve
 from unspoken.scenario.source import open_source
 from unspoken_environment.agents import InProcess
 from unspoken_environment.plan import Faults
-from unspoken_environment.restarts import Restarts
 from unspoken_environment.run import Run
 from unspoken_environment.transport.remote_agents import RemoteAgents
+from unspoken_environment.transport.restarts import Restarts
 from unspoken_protocol.tickets import Endpoint
 
 SMALL = {"replicas": 3, "seed": 1, "environment.rows": 3, "environment.columns": 3}
