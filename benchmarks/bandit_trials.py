@@ -11,7 +11,7 @@ import numpy as np
 import unspoken
 from timing import SHARED, header, row
 from unspoken.results.run_result import Result
-from unspoken.scenario.source import Given
+from unspoken.scenario.source import ScenarioLike
 
 SUITE = {
     name: SHARED / "suite" / f"{name}.toml"
@@ -23,7 +23,9 @@ def replicas(default: int) -> Callable[..., Any]:
     return click.option("--replicas", default=default, show_default=True)
 
 
-def play(scenario: Given, replicas: int, settings: Mapping[str, Any] | None = None, **keys: Any):
+def play(
+    scenario: ScenarioLike, replicas: int, settings: Mapping[str, Any] | None = None, **keys: Any
+):
     return unspoken.run(scenario, settings, in_process=True, seed=1, replicas=replicas, **keys)
 
 

@@ -15,7 +15,7 @@ from claim_studies.trials import SEED
 from mdp_families import HELD_OUT, TUNING, Mdp
 from timing import SHARED
 from unspoken.results.run_result import Result
-from unspoken.scenario.source import Given
+from unspoken.scenario.source import ScenarioLike
 
 EPISODES = 20_000
 SUITE = {name: SHARED / "suite" / f"{name}.toml" for name in ("random-mdp", "river", "lock")}
@@ -42,7 +42,9 @@ class Bench:
     episodes: int
     replicas: int
 
-    def play(self, scenario: Given, team: str, settings: Mapping[str, Any] | None = None) -> Result:
+    def play(
+        self, scenario: ScenarioLike, team: str, settings: Mapping[str, Any] | None = None
+    ) -> Result:
         teams = {"team": "central-ucbvi", "central.bonus": 0.5} if team == HALF else {"team": team}
         size = {"episodes": self.episodes, "replicas": self.replicas, "seed": SEED}
         return unspoken.run(scenario, {**size, **teams, **(settings or {})}, in_process=True)

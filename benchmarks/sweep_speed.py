@@ -22,11 +22,11 @@ import unspoken
 from timing import UNSPOKEN, Cost, execute, header, ours, rounded, row, run_command
 from unspoken.scenario.source import open_source
 from unspoken.sweeps.cluster import local_cluster
-from unspoken.sweeps.grid import lay_grid
-from unspoken.sweeps.jobs import LARGEST_PART, Packer, Task, check_jobs
+from unspoken.sweeps.grid import build_grid
+from unspoken.sweeps.jobs import LARGEST_PART, RequestBuilder, Task, check_jobs
 from unspoken.sweeps.parts import missing_parts
 from unspoken.sweeps.store import Store
-from unspoken.sweeps.worker import Played
+from unspoken.sweeps.worker import PartResult
 
 LEAST_GAIN, MOST_OVERHEAD = 1.7, 0.050
 
@@ -104,16 +104,16 @@ def costs(replicas: int) -> None:
 def _costs_at_home(replicas: int, size: int) -> None:
     """All that the user's machine does for such a run, with one real outcome for every part."""
     result = unspoken.run("needle", replicas=size, in_process=True)
-    played = Played(result.outcome, result.description.versions, {})
-    grid = lay_grid(open_source("needle"), {}, {"replicas": replicas // size * size, "seed": 1})
+    played = PartResult(result.outcome, result.description.versions, {})
+    grid = build_grid(open_source("needle"), {}, {"replicas": replicas // size * size, "seed": 1})
     with tempfile.TemporaryDirectory() as scratch:
-        packer, store = Packer(), Store(Path(scratch), "needle")
-        (job,) = check_jobs(grid, "processes", False, size, Path(scratch), packer)
+        builder, store = RequestBuilder(), Store(Path(scratch), "needle")
+        (job,) = check_jobs(grid, "processes", False, size, Path(scratch), builder)
         store.match([job])
         *parts, last = missing_parts(job.replicas, [], size, 1)
         began = time.process_time()
         for part in parts:
-            parcel = pickle.dumps(packer.parcel(Task(job, part)))
+            request = pickle.dumps(builder.request(Task(job, part)))
             store.keep(job, part, played)
         kept = time.process_time()
         store.finish(job, last, played)
@@ -121,7 +121,7 @@ def _costs_at_home(replicas: int, size: int) -> None:
         stored = sum(file.stat().st_size for file in Path(scratch).glob("*/*"))
     header("Besides the workers", "")
     row("CPU milliseconds to pack and keep a part", rounded(1000 * (kept - began) / len(parts)))
-    row("kB out and back", f"{len(parcel) // 1000} and {len(pickle.dumps(played)) // 1000}")
+    row("kB out and back", f"{len(request) // 1000} and {len(pickle.dumps(played)) // 1000}")
     row(f"CPU seconds to merge and write {len(job.replicas):,} replicas", rounded(ended - kept))
     row("MB on disk", rounded(stored / 1e6))
 

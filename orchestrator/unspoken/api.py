@@ -20,7 +20,7 @@ from unspoken.results.description import Description, Mode, adopt_arrays, descri
 from unspoken.results.folder import Folder, new_folder
 from unspoken.results.stored_scenario import import_digests, open_scenario
 from unspoken.scenario.resolve import RunSpec, resolve
-from unspoken.scenario.source import Given, at_home
+from unspoken.scenario.source import ScenarioLike, expand_user
 from unspoken_runtime.errors import InputError, RunError
 from unspoken_runtime.process.interrupts import interruptible
 
@@ -29,7 +29,7 @@ Place: TypeAlias = str | os.PathLike[str]
 
 @interruptible()
 def run(
-    scenario: Given,
+    scenario: ScenarioLike,
     settings: Mapping[str, Any] | None = None,
     *,
     out: Place | bool = False,
@@ -71,7 +71,7 @@ def run(
         description = replace(
             description, imports=import_digests(source.table), folder=str(folder.path.resolve())
         )
-    with folder.held():
+    with folder.locked():
         folder.begin(source.table, description)
         reporter = _RunReporter(spec, description, progress, fresh=True)
         return _finish(replace(spec, source=source), description, folder, reporter, report)
@@ -80,7 +80,7 @@ def run(
 @interruptible()
 def resume(folder: Place, *, progress: bool = False) -> Result:
     """Finish an interrupted run from its last checkpoint, with the result it would have had."""
-    place = Folder(at_home(folder))
+    place = Folder(expand_user(folder))
     description = place.description()
     if not description.partial:
         return Result.of(place.load())
@@ -88,7 +88,7 @@ def resume(folder: Place, *, progress: bool = False) -> Result:
         raise InputError(f"{folder} ran on separate hosts: start each role's own command again")
     if not description.resumable:
         raise InputError(f"{folder} cannot be resumed: its run used code that was given in Python")
-    with place.held():
+    with place.locked():
         spec, description = reopen(place)
         require_memory(spec.plan, spec.learners, processes_of(spec.plan, description.mode))
         reporter = _RunReporter(spec, description, progress)
@@ -97,7 +97,7 @@ def resume(folder: Place, *, progress: bool = False) -> Result:
 
 def load(folder: Place) -> Result:
     """Reopen the results in a run's folder, whole or partial."""
-    return Result.of(Folder(at_home(folder)).load())
+    return Result.of(Folder(expand_user(folder)).load())
 
 
 class _RunReporter(Progress):
@@ -122,7 +122,7 @@ def _finish(
     try:
         with preloading(description.mode, report):
             result = _play(spec, description, folder, reporter)
-        return Result.of(folder.write_up(result, page))
+        return Result.of(folder.write_results(result, page))
     except BaseException as error:
         if (
             isinstance(error, InputError) and reporter.fresh
@@ -131,7 +131,7 @@ def _finish(
             raise
         unfinished = True
         with suppress(InputError, RunError):  # There may be no results yet, or no room for them.
-            unfinished = folder.write_up(folder.load(), page).partial
+            unfinished = folder.write_results(folder.load(), page).partial
             error.add_note(f"the results so far are in {folder.path}")
         if unfinished and description.resumable and not isinstance(error, InputError):
             error.add_note(f"to go on: unspoken resume {shlex.quote(str(folder.path))}")

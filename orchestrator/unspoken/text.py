@@ -25,21 +25,24 @@ def escaped(label: str) -> str:
     return _TO_ESCAPE.sub(lambda found: f"<U+{ord(found[0]):04X}>", label)
 
 
-def breadth(text: str) -> float:
+def display_width(text: str) -> float:
     """Roughly, in the widths of a digit."""
-    return sum(map(_letter_breadth, text))
+    return sum(map(_letter_width, text))
 
 
-def _letter_breadth(letter: str) -> float:
+def _letter_width(letter: str) -> float:
     if letter in "MWmw@%…" or unicodedata.east_asian_width(letter) in "WF":
         return 1.8
     return 0.55 if letter in " .,:/()[]fijlrt" else 1.25 if letter.isupper() else 1.05
 
 
 def clipped(text: str, most: float) -> str:
-    """Shorten a label to a `breadth`, in its middle, since labels often differ only at one end."""
+    """Shorten a label to a `display_width` of `most`.
+
+    The middle is cut out, since labels often differ only at one end.
+    """
     kept, short = min(len(text), int(2 * most)), text
-    while len(short) > 2 * most or breadth(short) > most:
+    while len(short) > 2 * most or display_width(short) > most:
         kept -= 1 + kept // 100
         short = f"{text[: kept - kept // 2]}…{text[len(text) - kept // 2 :]}"
     return plain(short)

@@ -15,7 +15,7 @@ from unspoken_runtime.errors import InputError, RunError
 
 
 @dataclass(frozen=True)
-class Finding:
+class AuditFinding:
     check: Literal["structure", "ticket", "fields", "rerun", "replay"]
     role: str
     verdict: Literal["passed", "failed", "skipped"]
@@ -24,7 +24,7 @@ class Finding:
 
 def audit(
     folder: str | os.PathLike[str], replay: bool = True, run_code: bool = False
-) -> Iterator[Finding]:
+) -> Iterator[AuditFinding]:
     """Yield the findings one by one. Only with `run_code` is any code of a user's run.
 
     Raises:
@@ -32,17 +32,17 @@ def audit(
     """
     record = open_record(Path(folder))
     seats = record.ticket.plan.seats
-    yield Finding("structure", "environment", *_tried(partial(check_seats, record)))
+    yield AuditFinding("structure", "environment", *_run_check(partial(check_seats, record)))
     for seat in seats:
-        yield Finding("ticket", seat.name, *_tried(partial(check_ticket, record, seat)))
-        yield Finding("fields", seat.name, *_tried(partial(check_fields, record, seat)))
-    yield Finding("rerun", "environment", *_tried(partial(rerun_environment, record)))
+        yield AuditFinding("ticket", seat.name, *_run_check(partial(check_ticket, record, seat)))
+        yield AuditFinding("fields", seat.name, *_run_check(partial(check_fields, record, seat)))
+    yield AuditFinding("rerun", "environment", *_run_check(partial(rerun_environment, record)))
     for seat in seats:
-        check = partial(replay_agent, record, seat, run_code) if replay else _declined
-        yield Finding("replay", seat.name, *_tried(check))
+        check = partial(replay_agent, record, seat, run_code) if replay else _replay_not_wanted
+        yield AuditFinding("replay", seat.name, *_run_check(check))
 
 
-def _tried(check: Callable[[], str]) -> tuple[Literal["passed", "failed", "skipped"], str]:
+def _run_check(check: Callable[[], str]) -> tuple[Literal["passed", "failed", "skipped"], str]:
     try:
         return "passed", check()
     except CannotCheckError as reason:
@@ -51,5 +51,5 @@ def _tried(check: Callable[[], str]) -> tuple[Literal["passed", "failed", "skipp
         return "failed", str(fault)
 
 
-def _declined() -> str:
+def _replay_not_wanted() -> str:
     raise CannotCheckError("no learner was replayed, as asked")

@@ -21,7 +21,7 @@ class CannotCheckError(Exception):
     """A check does not apply to this run. It neither passes nor fails."""
 
 
-class Unwatched:
+class SilentReporter:
     """An audit reports its findings, and not the progress of what it runs."""
 
     def say(self, text: str) -> None: ...

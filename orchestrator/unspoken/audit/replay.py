@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from unspoken.audit.record import CannotCheckError, Record, Unwatched
+from unspoken.audit.record import CannotCheckError, Record, SilentReporter
 from unspoken.launch.supervisor import Role, Supervisor
 from unspoken.scenario.catalogues import catalogue_of
 from unspoken_protocol.seats import Seat
@@ -41,7 +41,7 @@ def replay_agent(record: Record, seat: Seat, run_code: bool) -> str:
     command += ["--partial"] * record.description.partial
     role = Role(seat.name, command, encode_ticket(replace(ticket, crashes=())))
     try:
-        Supervisor([role], 0, Unwatched()).run()
+        Supervisor([role], 0, SilentReporter()).run()
     except InputError as error:
         if built_in:  # It always loads, unless the ticket is at fault.
             raise

@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from unspoken.audit.record import CannotCheckError, Record, Unwatched
+from unspoken.audit.record import CannotCheckError, Record, SilentReporter
 from unspoken_environment.agents import Agents
 from unspoken_environment.outcome import Outcome
 from unspoken_environment.plan import EnvironmentTicket
@@ -23,8 +23,8 @@ from unspoken_runtime.errors import RunError
 def rerun_environment(record: Record) -> str:
     """A leak that hides in an allowed field, such as a reward's last bit, differs here."""
     linked = record.description.mode != "in-process"
-    agents = _Transcribed(record, may_be_late=linked and record.ticket.plan.paced)
-    run = Run(_repeatable(record), None, None, Unwatched(), linked)
+    agents = _RecordedAgents(record, may_be_late=linked and record.ticket.plan.paced)
+    run = Run(_repeatable(record), None, None, SilentReporter(), linked)
     breaks = (_RecordEndsError, LogEndsError) if record.description.partial else ()
     with suppress(*breaks):
         run.play(agents)
@@ -60,7 +60,7 @@ class _RecordEndsError(Exception):
     """A partial run's transcript has no more."""
 
 
-class _Transcribed(Agents):
+class _RecordedAgents(Agents):
     """Agents that do what their transcripts say, and expect what their transcripts say."""
 
     def __init__(self, record: Record, may_be_late: bool) -> None:

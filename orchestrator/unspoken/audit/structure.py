@@ -5,7 +5,7 @@ from pathlib import Path
 
 from unspoken.audit.record import Record
 from unspoken.scenario.keys import check_scenario, layers, names_of
-from unspoken.scenario.seats import lay_out
+from unspoken.scenario.seats import build_seats
 from unspoken.scenario.teams import SHARED_SEED
 from unspoken_protocol.messages import Reply
 from unspoken_protocol.seats import Seat
@@ -24,7 +24,7 @@ def check_seats(record: Record) -> str:
         above = tuple(range(min(place, 1) if plan.problem.star else place))
         if seat.sees != above:
             raise RunError(f"the {seat.name} sees seats {seat.sees}, and may see {above}")
-    due = lay_out(plan.problem, scenario, plan.replicas, central=False)
+    due = build_seats(plan.problem, scenario, plan.replicas, central=False)
     if len(due) != len(plan.seats):
         raise RunError(f"there are {len(plan.seats)} seats, and the problem has {len(due)}")
     for seat, proper in zip(plan.seats, due, strict=True):

@@ -198,7 +198,7 @@ def _play_environment() -> None:
     results = Path((OWN_VOLUME / "results").read_text())
     os.umask(0)
     try:
-        result = play_environment(ticket, results, way_on="the next `up` begins a new run")
+        result = play_environment(ticket, results, resume_hint="the next `up` begins a new run")
         print_result(result, as_json=False)
     finally:
         for path in results.rglob("*"):

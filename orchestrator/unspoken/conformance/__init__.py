@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
-from unspoken.conformance.candidate import Candidate
+from unspoken.conformance.learner_under_test import LearnerUnderTest
 from unspoken.conformance.time_limit import TimeLimit, TooSlowError
 from unspoken.conformance.trials import PROBLEMS, SEATS, Trial
-from unspoken.conformance.verdict import Finding, Verdict
+from unspoken.conformance.verdict import TrialFinding, Verdict
 from unspoken.validation import shown, suggestion
 from unspoken_learning.user_learner import NotALearnerError
 from unspoken_runtime.errors import InputError
 
-__all__ = ["Finding", "Verdict", "check"]
+__all__ = ["TrialFinding", "Verdict", "check"]
 
 
 def check(
@@ -41,31 +41,36 @@ def check(
     Raises:
         InputError: The learner cannot be found or imported, or does not take these settings.
     """
-    told_seats, told_problems = _told(seats, SEATS, "seats"), _told(problems, PROBLEMS, "problems")
+    chosen_seats, chosen_problems = (
+        _checked_choices(seats, SEATS, "seats"),
+        _checked_choices(problems, PROBLEMS, "problems"),
+    )
     limit = TimeLimit(time_limit, exit_if_stuck)
-    candidate = Candidate(learner, settings or {}, strict, limit)
-    plain = candidate.possible(
+    under_test = LearnerUnderTest(learner, settings or {}, strict, limit)
+    base_trials = under_test.applicable_trials(
         Trial(seat, problem)
-        for problem, seat in product(told_problems or PROBLEMS, told_seats or SEATS)
+        for problem, seat in product(chosen_problems or PROBLEMS, chosen_seats or SEATS)
     )
     try:
         with limit.enforced():
-            required = candidate.load(plain, told_seats, told_problems)
+            required = under_test.load(base_trials, chosen_seats, chosen_problems)
     except NotALearnerError as error:
-        return Verdict(candidate.name, (), (Finding("its methods", "failed", str(error)),))
+        return Verdict(under_test.name, (), (TrialFinding("its methods", "failed", str(error)),))
     except TooSlowError as error:
-        return Verdict(candidate.name, (), (Finding("its first steps", "failed", str(error)),))
+        return Verdict(
+            under_test.name, (), (TrialFinding("its first steps", "failed", str(error)),)
+        )
     findings = []
-    for finding in candidate.examine(required, plain, in_process):
+    for finding in under_test.run_trials(required, base_trials, in_process):
         findings.append(finding)
         if finding.status == "failed":
             break
-    return Verdict(candidate.name, tuple(map(str, required)), tuple(findings))
+    return Verdict(under_test.name, tuple(map(str, required)), tuple(findings))
 
 
-def _told(given: str | Sequence[str], choices: Sequence[str], name: str) -> list[str]:
-    told = [given] if isinstance(given, str) else list(dict.fromkeys(given))
-    for word in told:
+def _checked_choices(given: str | Sequence[str], choices: Sequence[str], name: str) -> list[str]:
+    chosen = [given] if isinstance(given, str) else list(dict.fromkeys(given))
+    for word in chosen:
         if word not in choices:
             raise InputError(f"{name}: {shown(word)} is unknown{suggestion(str(word), choices)}")
-    return told
+    return chosen

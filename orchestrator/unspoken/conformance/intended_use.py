@@ -20,11 +20,11 @@ class IntendedUse:
     ) -> None:
         self._read: set[str] = set()
         self._built: set[Trial] = set()
-        watched = _watched(learner, settings, self._read)
+        tracked = _tracking_reads(learner, settings, self._read)
         for trial, briefing in briefings.items():
             single = replace(briefing, replicas=1)
             with suppress(Exception, SystemExit):  # A trial reports it, if it matters.
-                seated = adapt_user_learner(watched, {}, single)
+                seated = adapt_user_learner(tracked, {}, single)
                 self._built.add(trial)
                 warm_up(seated, single)
 
@@ -37,10 +37,10 @@ class IntendedUse:
         return [trial for trial in trials if trial.problem == problem] or trials
 
 
-def _watched(learner: type, settings: dict[str, Any], read: set[str]) -> type:
+def _tracking_reads(learner: type, settings: dict[str, Any], read: set[str]) -> type:
     """Wrap a class, so that the name of each field that it reads is added to `read`."""
 
-    class Noted:
+    class TrackedMessage:
         def __init__(self, message: object) -> None:
             self._message = message
 
@@ -48,16 +48,16 @@ def _watched(learner: type, settings: dict[str, Any], read: set[str]) -> type:
             read.add(name)
             return getattr(object.__getattribute__(self, "_message"), name)
 
-    class Watched:
+    class TrackedLearner:
         batch = getattr(learner, "batch", False)
 
         def __init__(self, briefing: Briefing) -> None:
             self._learner = learner(briefing, **deepcopy(settings))
 
         def act(self, view: object) -> Any:
-            return self._learner.act(Noted(view))
+            return self._learner.act(TrackedMessage(view))
 
         def learn(self, feedback: object) -> None:
-            self._learner.learn(Noted(feedback))
+            self._learner.learn(TrackedMessage(feedback))
 
-    return Watched
+    return TrackedLearner

@@ -1,6 +1,6 @@
-"""What a learner promises besides playing: its moves follow from its stream and feedback alone.
+"""The properties that the contract requires: actions follow from the stream and feedback alone.
 
-Each function raises BrokenPromiseError, with the likely cause, if the learner does not keep one.
+Each function tests one, and raises PropertyViolationError with the likely cause if it fails.
 """
 
 import gc
@@ -16,13 +16,13 @@ from types import FunctionType, ModuleType
 import numpy as np
 
 from unspoken import api
-from unspoken.conformance.trial_run import Script, TrialRun, moves_of
+from unspoken.conformance.trial_run import Recording, TrialRun, actions_of
 from unspoken.scenario.catalogues import catalogue_of
 from unspoken_learning.loading import load_learner
 from unspoken_protocol.messages import Save, Start
 from unspoken_runtime.arrays import Ints
 
-OWN_STREAM = "Draw only from `briefing.rng`, or in the batch form from `briefing.generators()`."
+USE_OWN_STREAM = "Draw only from `briefing.rng`, or in the batch form from `briefing.generators()`."
 MOST_OBJECTS_SEARCHED = 100_000
 
 _GLOBAL_STATES: dict[str, Callable[[], object]] = {
@@ -31,73 +31,75 @@ _GLOBAL_STATES: dict[str, Callable[[], object]] = {
 }
 
 
-class BrokenPromiseError(Exception):
+class PropertyViolationError(Exception):
     pass
 
 
-def repeats_itself(trial_run: TrialRun, script: Script) -> None:
+def repeats_itself(trial_run: TrialRun, recording: Recording) -> None:
     agent = trial_run.agent()
     with _globals_untouched():  # On its own: seeding here could bring back the state before.
-        agent.apply(script.messages[0])
+        agent.apply(recording.messages[0])
     with _globals_untouched():
-        moves = moves_of(agent, script.messages[1:])
-    if where := _first_difference(trial_run, moves, script.moves):
-        raise BrokenPromiseError(
+        actions = actions_of(agent, recording.messages[1:])
+    if where := _first_difference(trial_run, actions, recording.actions):
+        raise PropertyViolationError(
             f"Given the same stream and the same feedback again, it made another move at {where}. "
             "It may use a generator of its own, the clock, or state that outlives an instance, "
-            f"such as a class attribute. {OWN_STREAM}"
+            f"such as a class attribute. {USE_OWN_STREAM}"
         )
 
 
-def has_no_fixed_seed(trial_run: TrialRun, script: Script) -> None:
+def has_no_fixed_seed(trial_run: TrialRun, recording: Recording) -> None:
     """No move shows a fixed seed, so look for a generator that another key leaves as it was."""
     briefing = trial_run.ticket.briefing
     make = load_learner(trial_run.ticket.learner, catalogue_of(briefing.seat), briefing).make
     if _generator_states(make(briefing)) & _generator_states(make(replace(briefing, key="other"))):
-        raise BrokenPromiseError(
+        raise PropertyViolationError(
             "It holds a generator with a fixed seed, so every run would draw the same numbers, "
-            f"and not those of its own stream. {OWN_STREAM}"
+            f"and not those of its own stream. {USE_OWN_STREAM}"
         )
 
 
-def keeps_replicas_apart(trial_run: TrialRun, script: Script) -> None:
-    for replica in (0, script.moves.shape[1] - 1):
-        alone = trial_run.only(replica).play().moves
-        if where := _first_difference(trial_run, alone, script.moves[:, [replica]]):
-            raise BrokenPromiseError(
+def keeps_replicas_apart(trial_run: TrialRun, recording: Recording) -> None:
+    for replica in (0, recording.actions.shape[1] - 1):
+        alone = trial_run.only(replica).play().actions
+        if where := _first_difference(trial_run, alone, recording.actions[:, [replica]]):
+            raise PropertyViolationError(
                 f"Replica {replica} made another move at {where} when it ran alone than among "
                 "others. Each replica must learn from its own feedback only, and draw from its "
                 "own stream only."
             )
 
 
-def recovers(trial_run: TrialRun, script: Script) -> None:
+def recovers(trial_run: TrialRun, recording: Recording) -> None:
     with tempfile.TemporaryDirectory(prefix="unspoken-") as folder:
-        saving = moves_of(trial_run.agent(Path(folder)), script.messages)
-        if where := _first_difference(trial_run, saving, script.moves):
-            raise BrokenPromiseError(f"Calling `save` changed its move at {where}.")
-        for index, message in reversed(list(enumerate(script.messages))):
+        saving = actions_of(trial_run.agent(Path(folder)), recording.messages)
+        if where := _first_difference(trial_run, saving, recording.actions):
+            raise PropertyViolationError(f"Calling `save` changed its move at {where}.")
+        for index, message in reversed(list(enumerate(recording.messages))):
             if isinstance(message, Save):
-                rest = [Start(message.number, 1, message.episode), *script.messages[index + 1 :]]
-                moves = moves_of(trial_run.agent(Path(folder)), rest)
-                if where := _first_difference(trial_run, moves, script.moves[-len(moves) :]):
-                    raise BrokenPromiseError(
+                rest = [Start(message.number, 1, message.episode), *recording.messages[index + 1 :]]
+                actions = actions_of(trial_run.agent(Path(folder)), rest)
+                if where := _first_difference(
+                    trial_run, actions, recording.actions[-len(actions) :]
+                ):
+                    raise PropertyViolationError(
                         f"Restored to its state after {message.episode} episodes, it made another "
                         f"move at {where}. `save` and `load` must cover all its state, that of "
                         "its generators too. Without those two methods it is recovered by replay."
                     )
 
 
-def travels(trial_run: TrialRun) -> None:
+def plays_alike_in_own_process(trial_run: TrialRun) -> None:
     scenario = trial_run.source.table
     if api.run(scenario).digests != api.run(scenario, in_process=True).digests:
-        raise BrokenPromiseError(
+        raise PropertyViolationError(
             "It made other moves in a process of its own. It may depend on the order of a set of "
             "strings, on `hash` or `id`, or on something that only this process has."
         )
 
 
-PROMISES = (repeats_itself, has_no_fixed_seed, keeps_replicas_apart, recovers)
+PROPERTIES = (repeats_itself, has_no_fixed_seed, keeps_replicas_apart, recovers)
 
 
 @contextmanager
@@ -106,16 +108,18 @@ def _globals_untouched() -> Iterator[None]:
     yield
     for name, state in _GLOBAL_STATES.items():
         if state() != before[name]:
-            raise BrokenPromiseError(f"It uses the global generator of `{name}`. {OWN_STREAM}")
+            raise PropertyViolationError(
+                f"It uses the global generator of `{name}`. {USE_OWN_STREAM}"
+            )
 
 
-def _first_difference(trial_run: TrialRun, moves: Ints, expected: Ints) -> str | None:
+def _first_difference(trial_run: TrialRun, actions: Ints, expected: Ints) -> str | None:
     """Name the first step at which two `[step, replica]` arrays differ. Both end with the run."""
-    (steps,) = (moves != expected).any(axis=1).nonzero()
+    (steps,) = (actions != expected).any(axis=1).nonzero()
     if not len(steps):
         return None
     briefing = trial_run.ticket.briefing
-    episodes, stage = divmod(steps[0] - len(moves), briefing.horizon)
+    episodes, stage = divmod(steps[0] - len(actions), briefing.horizon)
     return f"episode {briefing.episodes + episodes}, stage {stage}"
 
 

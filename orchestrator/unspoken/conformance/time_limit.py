@@ -47,7 +47,7 @@ class TimeLimit:
                     undo.callback(faulthandler.cancel_dump_traceback_later)
                 in_main_thread = threading.current_thread() is threading.main_thread()
                 if in_main_thread and hasattr(signal, "SIGALRM"):  # Windows has none.
-                    handler = signal.signal(signal.SIGALRM, _ring)
+                    handler = signal.signal(signal.SIGALRM, _raise_alarm)
                     undo.callback(signal.signal, signal.SIGALRM, handler or signal.SIG_DFL)
                     # It rings again, since an exception within a finaliser is dropped.
                     timer = signal.setitimer(signal.ITIMER_REAL, self.seconds, self.seconds / 2)
@@ -61,7 +61,7 @@ class TimeLimit:
             ) from None
 
 
-def _ring(*_: object) -> NoReturn:
+def _raise_alarm(*_: object) -> NoReturn:
     raise _Alarm
 
 

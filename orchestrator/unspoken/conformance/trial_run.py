@@ -24,11 +24,11 @@ Message: TypeAlias = Start | Step | Save
 
 
 @dataclass(frozen=True)
-class Script:
+class Recording:
     """All that one seat was sent in a run, and what it did."""
 
     messages: list[Message]
-    moves: Ints
+    actions: Ints
     """`[step, replica]`."""
 
 
@@ -59,18 +59,18 @@ class TrialRun:
     def agent(self, folder: Path | None = None) -> Agent:
         return _agent(self.ticket, folder)
 
-    def play(self) -> Script:
+    def play(self) -> Recording:
         """Play to the end with two checkpoints on the way, or raise RunError."""
         messages: list[Message] = []
-        moves: list[Ints] = []
+        actions: list[Ints] = []
         appliers = [_agent(ticket).apply for ticket in self._tickets]
         learner = appliers[self._seat]
 
         def recorded(message: Message) -> Ints | None:
             messages.append(deepcopy(message))
-            if (actions := learner(message)) is not None:
-                moves.append(actions.copy())
-            return actions
+            if (reply := learner(message)) is not None:
+                actions.append(reply.copy())
+            return reply
 
         appliers[self._seat] = recorded
         plan, agents = self._spec.plan, InProcess(appliers)
@@ -82,10 +82,10 @@ class TrialRun:
 
         agents.start(0, [0] * len(appliers))
         game.play(range(plan.episodes), agents, Observers(before_episode=[save_twice]))
-        return Script(messages, np.array(moves))
+        return Recording(messages, np.array(actions))
 
 
-def moves_of(agent: Agent, messages: Iterable[Message]) -> Ints:
+def actions_of(agent: Agent, messages: Iterable[Message]) -> Ints:
     """Return `[step, replica]`."""
     return np.array([actions for actions in map(agent.apply, messages) if actions is not None])
 

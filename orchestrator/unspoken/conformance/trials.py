@@ -27,7 +27,7 @@ _GAPS = {"kind": "table", "file": Path(__file__).with_name("gaps.csv")}
 class Trial:
     seat: str
     problem: str
-    twist: str = ""
+    condition: str = ""
     """What sets it apart from the plain trial of this seat and problem."""
     keys: Mapping[str, Any] = field(default_factory=dict, compare=False)
     """The twist, as dotted keys."""
@@ -48,7 +48,7 @@ class Trial:
         table[self.seat_name] = {**settings, "algorithm": learner}
         return replace(open_source(table).overridden(self.keys), origin=str(self))
 
-    def twists(self, learner: str | type) -> list["Trial"]:
+    def variants(self, learner: str | type) -> list["Trial"]:
         """The harder conditions that a scenario may put this seat in."""
         units = {"range": [-5, 20], "noise": "gaussian", "sigma": 4}
         trials = [
@@ -61,7 +61,7 @@ class Trial:
             trials.append(self._with("a general-sum game", {"environment.general_sum": True}))
         if self.problem == "mdp":
             return [*trials, self._with("episode totals only", {"feedback.totals_only": True})]
-        trials.append(replace(self, twist="actions that are not on offer", environment=_GAPS))
+        trials.append(replace(self, condition="actions that are not on offer", environment=_GAPS))
         chain, star = {"environment.depth": 3}, {"environment.kind": "random-star"}
         if self.seat == "leader":
             trials.append(self._with("the head of a chain", chain))
@@ -72,9 +72,9 @@ class Trial:
             trials.append(self._with("a star", star, number=2 if self.seat == "follower" else None))
         return trials
 
-    def _with(self, twist: str, keys: Mapping[str, Any], number: int | None = None) -> "Trial":
-        return replace(self, twist=twist, keys=keys, number=number)
+    def _with(self, condition: str, keys: Mapping[str, Any], number: int | None = None) -> "Trial":
+        return replace(self, condition=condition, keys=keys, number=number)
 
     def __str__(self) -> str:
         place = f"{self.seat} in {'a bandit' if self.problem == 'bandit' else 'an MDP'}"
-        return f"{place}: {self.twist}" if self.twist else place
+        return f"{place}: {self.condition}" if self.condition else place

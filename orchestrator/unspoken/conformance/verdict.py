@@ -8,7 +8,7 @@ Status: TypeAlias = Literal["ok", "limit", "not for", "failed"]
 
 
 @dataclass(frozen=True)
-class Finding:
+class TrialFinding:
     trial: str
     status: Status
     """It could not play: a `limit` in a harder condition, `not for` in another seat or problem."""
@@ -28,9 +28,9 @@ class Verdict:
     """True if the learner passed. Printed, it is the whole report."""
 
     learner: str
-    purpose: tuple[str, ...]
+    required_trials: tuple[str, ...]
     """The seats and kinds of problem in which it had to play."""
-    findings: tuple[Finding, ...]
+    findings: tuple[TrialFinding, ...]
     """In the order of the trials, which end at the first failure."""
 
     @property
@@ -41,7 +41,11 @@ class Verdict:
         return self.passed
 
     def __repr__(self) -> str:
-        title = f"{self.learner}, as {', '.join(self.purpose)}" if self.purpose else self.learner
+        title = (
+            f"{self.learner}, as {', '.join(self.required_trials)}"
+            if self.required_trials
+            else self.learner
+        )
         limits = sum(finding.status == "limit" for finding in self.findings)
         ending = "keeps the contract" if self.passed else "breaks the contract"
         if self.passed and limits:

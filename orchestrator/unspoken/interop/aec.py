@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 from unspoken.problems.code.gym import require_extra
 from unspoken.results.stored_scenario import open_scenario
 from unspoken.scenario.resolve import resolve
-from unspoken.scenario.source import Given
+from unspoken.scenario.source import ScenarioLike
 
 if TYPE_CHECKING:
     from unspoken.interop.aec_game import AecGame
 
 
-def aec_env(scenario: Given, settings: Mapping[str, Any] | None = None) -> "AecGame":
+def aec_env(scenario: ScenarioLike, settings: Mapping[str, Any] | None = None) -> "AecGame":
     """Return a scenario's problem as an AEC environment, in which no agent sees a later one act.
 
     Only `[environment]` and `seed` count. `settings` are overrides by dotted key, as in `run`.

@@ -92,7 +92,7 @@ def play_environment(
     out: Path | None,
     state: Path | None = None,
     bind: str | None = None,
-    way_on: str = "to go on, start each role's command again",
+    resume_hint: str = "to go on, start each role's command again",
 ) -> RunResult:
     """Host the run. Started again with the same arguments, it goes on from its last checkpoint."""
     from unspoken_environment.hosting import host  # Loads numba, which writing tickets does not.
@@ -114,9 +114,9 @@ def play_environment(
         outcome.write(folder.outcome_file)
         results.append(RunResult(scenario, played, outcome))
 
-    with folder.held():
+    with folder.locked():
         if folder.outcome_file.exists() and not (earlier := folder.load()).partial:
-            return folder.write_up(earlier, run_page)  # Only the writing was cut short.
+            return folder.write_results(earlier, run_page)  # Only the writing was cut short.
         players = Players(state, ticket.run)
         folder.begin(scenario, description.with_players(players))
         if ticket.record:
@@ -130,10 +130,10 @@ def play_environment(
                 )
         except BaseException as error:
             if results:
-                folder.write_up(results[0], run_page)
-                error.add_note(f"the results so far are in {folder.path}; {way_on}")
+                folder.write_results(results[0], run_page)
+                error.add_note(f"the results so far are in {folder.path}; {resume_hint}")
             raise
-        result = folder.write_up(results[0], run_page)
+        result = folder.write_results(results[0], run_page)
     if state.exists():  # One that is within the results folder has gone by now.
         Checkpoints(state, ticket.run, "environment").clear()
     return result

@@ -84,9 +84,9 @@ def _play_in_processes(
         Supervisor(roles, spec.scenario.recovery.restarts, reporter).run()
 
 
-def _require_same_imports(resolve: RunSpec, before: Imports, role: str) -> None:
+def _require_same_imports(spec: RunSpec, before: Imports, role: str) -> None:
     """A new process would load the edited module, and one result would mix two programs."""
-    for change in changed_imports(before, import_digests(resolve.source.table)):
+    for change in changed_imports(before, import_digests(spec.source.table)):
         if change.section in names_of(role):
             raise RunError(
                 f"the {role} died, and is not started again, "

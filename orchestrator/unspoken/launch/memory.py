@@ -83,8 +83,8 @@ def _needs(plan: Plan, learners: Sequence[LearnerChoice], replicas: int) -> dict
     for seat in plan.seats:
         briefing = seat.briefing
         per_replica += 600
-        held = briefing.max_delay * problem.horizon * replicas
-        delays += 2 * held * (36 + 4 * len(seat.sees))
+        delayed = briefing.max_delay * problem.horizon * replicas
+        delays += 2 * delayed * (36 + 4 * len(seat.sees))
         replay += min(plan.checkpoint_every, plan.episodes) * problem.horizon * step_bytes(briefing)
     replay = replay * replicas // plan.replicas
     cells = problem.horizon * problem.states * choices

@@ -34,7 +34,7 @@ def reopen(folder: Folder) -> tuple[RunSpec, Description]:
         raise
     if other_release or _changed_roles(spec, description):
         description = _upgraded(spec, description, folder, added_keys)
-    folder.go_on_as(description)
+    folder.resume_as(description)
     return spec, description
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from unspoken.problems.code.gym import Gym
-from unspoken.problems.code.live import Live
+from unspoken.problems.code.live import LiveKind
 from unspoken.problems.generated.corridors import Lock, River
 from unspoken.problems.generated.needle import Needle
 from unspoken.problems.generated.organisation import Organisation
@@ -25,7 +25,7 @@ KINDS: dict[str, type[Kind]] = {
     "samples": Samples,
     "star": Star,
     "gym": Gym,
-    "live": Live,
+    "live": LiveKind,
     "needle": Needle,
     "random-table": RandomTable,
     "random-star": RandomStar,

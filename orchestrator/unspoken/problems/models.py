@@ -64,7 +64,7 @@ def mdp_model(transitions: Transitions, *rewards: Floats, place: str) -> Model:
     )
 
 
-def lottery_model(probability: Floats, reward: Floats, next_state: Ints | int = 0) -> Model:
+def categorical_model(probability: Floats, reward: Floats, next_state: Ints | int = 0) -> Model:
     """Take `[cell, outcome]` probabilities, and what broadcasts against them. Zeros are dropped."""
     possible = probability > 0
     return Model(

@@ -17,13 +17,13 @@ from unspoken.results.run_result import RunResult
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from unspoken.report.entries import Given
+    from unspoken.report.comparison.runs import RunsLike
 
 __all__ = ["notebook_html", "plot", "run_page", "write_comparison"]
 
 
 def write_comparison(
-    runs: "Given | Iterable[Given]", out: str | os.PathLike[str] | None = None
+    runs: "RunsLike | Iterable[RunsLike]", out: str | os.PathLike[str] | None = None
 ) -> Path:
     """Write one page that compares runs, save its figures beside it, and return the page's path.
 
@@ -35,7 +35,7 @@ def write_comparison(
         InputError: A folder holds no results, or writing to `out` would lose something.
     """
     import_matplotlib_if_backend_is_named()
-    from unspoken.report.writing import write
+    from unspoken.report.comparison.writing import write
 
     return write(runs, out)
 

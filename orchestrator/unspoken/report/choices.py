@@ -79,7 +79,7 @@ def window_ends(result: RunResult) -> Ints:
     return np.unique(np.minimum(result.outcome.window_ends, result.episodes))
 
 
-def leading_well(result: RunResult) -> Curve | None:
+def optimal_leader_share(result: RunResult) -> Curve | None:
     """In a bandit with a model, the share of each window in which the leader chose optimally."""
     outcome, facts = result.outcome, result.outcome.facts
     if outcome.ended_on_best is None or not result.episodes:

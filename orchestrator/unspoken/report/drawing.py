@@ -18,9 +18,9 @@ from matplotlib.path import Path
 from matplotlib.ticker import FuncFormatter
 
 from unspoken.report.chart import WIDTH, Chart, Style, Tiles
-from unspoken.report.palette import BAND_OPACITY, GREY, GRID, ink_on
+from unspoken.report.palette import BAND_OPACITY, GREY, GRID, text_colour_on
 from unspoken.report.scales import round_locator, scales_of
-from unspoken.text import breadth, clipped, round_number
+from unspoken.text import clipped, display_width, round_number
 
 INCH, _POINT = 96, 4 / 3
 """In pixels."""
@@ -33,7 +33,7 @@ _FALLBACK_FONTS = (
 )
 
 
-def house_style() -> AbstractContextManager[None]:
+def figure_style() -> AbstractContextManager[None]:
     """Text stays text in SVG and PDF, in fonts that journals accept, and files are repeatable."""
     installed = set(fontManager.get_font_names())
     return matplotlib.rc_context(
@@ -80,7 +80,9 @@ def draw_data(chart: Chart, axes: Axes) -> None:
     clip = chart.tiles is None  # An outline at a heat map's edge is drawn whole.
     for line in chart.lines:
         shown = np.where(line.y > 0, line.y, np.nan) if chart.y.log else line.y
-        axes.plot(line.x, shown, gid="line", clip_on=clip, in_layout=False, **pen(line.style))
+        axes.plot(
+            line.x, shown, gid="line", clip_on=clip, in_layout=False, **line_properties(line.style)
+        )
 
 
 def _label_axes(chart: Chart, axes: Axes) -> int:
@@ -93,7 +95,7 @@ def _label_axes(chart: Chart, axes: Axes) -> int:
         elif not scale.axis.log:
             axis.set_major_formatter(FuncFormatter(lambda value, _: round_number(value)))
             axis.set_major_locator(round_locator())
-    longest = round(_LETTER * max(breadth(label) for _, label in x.ticks()))
+    longest = round(_LETTER * max(display_width(label) for _, label in x.ticks()))
     if (longest + 4) * len(chart.x.names) < WIDTH * 0.6:
         return 50
     axes.tick_params(axis="x", labelrotation=90)
@@ -113,7 +115,7 @@ def _draw_tiles(tiles: Tiles, axes: Axes) -> None:
     for row, notes in enumerate(tiles.notes):
         for column, note in enumerate(notes):
             if note:
-                ink = ink_on(tiles.colours[tiles.shades[row, column]])
+                ink = text_colour_on(tiles.colours[tiles.shades[row, column]])
                 axes.text(column, row, note, color=ink, size=6.5, ha="center", va="center")
 
 
@@ -128,25 +130,27 @@ def _draw_colour_key(tiles: Tiles, axes: Axes, figure: Figure) -> int:
 
 def _draw_legend(chart: Chart, figure: Figure) -> int:
     labels = [_wrapped(clipped(label, 150)) for label, _ in chart.legend]
-    longest = max((breadth(line) for lines in labels for line in lines), default=0)
+    longest = max((display_width(line) for lines in labels for line in lines), default=0)
     columns = max(1, min(len(labels), int(_LEGEND_LETTERS / (longest + 7))))
-    samples = [Line2D([], [], **pen(style)) for _, style in chart.legend]
+    samples = [Line2D([], [], **line_properties(style)) for _, style in chart.legend]
     place: Any = "outside lower center"
     legend = figure.legend(
         samples, ["-"] * len(samples), loc=place, ncols=columns, frameon=False, handlelength=2.8
     )
     legend.set_title(chart.footnote, FontProperties(size=8))
     for text, lines in zip(legend.get_texts(), labels, strict=True):
-        text.set(text="\n".join(lines), **_AS_WRITTEN)  # Given earlier, `_name` would be dropped.
+        text.set(
+            text="\n".join(lines), **_AS_WRITTEN
+        )  # RunsLike earlier, `_name` would be dropped.
     return 10 + 18 * (math.ceil(sum(map(len, labels)) / columns) + bool(chart.footnote))
 
 
 def _wrapped(label: str) -> list[str]:
-    letters = (_LEGEND_LETTERS - 10) * len(label) / max(1, breadth(label))
+    letters = (_LEGEND_LETTERS - 10) * len(label) / max(1, display_width(label))
     return textwrap.wrap(label, max(1, int(letters)))
 
 
-def pen(style: Style) -> dict[str, Any]:
+def line_properties(style: Style) -> dict[str, Any]:
     return {
         "color": style.colour,
         "linewidth": style.width / _POINT,

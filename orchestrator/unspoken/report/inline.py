@@ -23,10 +23,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
 from unspoken.report.chart import Chart, Style, Tiles
-from unspoken.report.drawing import INCH, draw_data, pen
+from unspoken.report.drawing import INCH, draw_data, line_properties
 from unspoken.report.palette import INK
 from unspoken.report.scales import Scale, scales_of
-from unspoken.text import breadth, clipped
+from unspoken.text import clipped, display_width
 
 _LETTER, _NOTE_LETTER = 6.8, 5.6
 """The width of a digit, in pixels, in a label and on a tile."""
@@ -60,7 +60,9 @@ def sample_svg(style: Style) -> str:
     """A short stretch of line, for a legend."""
     with _page_settings("sample"):
         figure = Figure((30 / INCH, 12 / INCH), frameon=False)
-        figure.add_artist(Line2D([0.03, 0.5, 0.97], [0.5] * 3, markevery=[1], **pen(style)))
+        figure.add_artist(
+            Line2D([0.03, 0.5, 0.97], [0.5] * 3, markevery=[1], **line_properties(style))
+        )
         return _element(figure, {"class": "sample", "aria-hidden": "true"}, {})
 
 
@@ -77,7 +79,7 @@ def _page_settings(name: str) -> Iterator[None]:
 def _draw(chart: Chart, figure: Figure) -> dict[str, str]:
     """Return the full text of each category's name, by the id of its label."""
     x, y = scales_of(chart)
-    across, down = (_LETTER * max(breadth(label) for _, label in s.ticks()) for s in (x, y))
+    across, down = (_LETTER * max(display_width(label) for _, label in s.ticks()) for s in (x, y))
     left = _TITLE + down + _GAP
     width = chart.width - left - _RIGHT
     upright = bool(chart.x.names) and across + 4 > width / len(chart.x.names)

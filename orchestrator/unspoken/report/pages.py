@@ -19,7 +19,7 @@ from unspoken.results.run_result import RunResult
 
 
 @dataclass(frozen=True)
-class Section:
+class PageSection:
     title: str
     charts: Sequence[Chart]
     about: str = ""
@@ -31,7 +31,7 @@ def render(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(values)
 
 
-def run_sections(result: RunResult) -> list[Section]:
+def run_sections(result: RunResult) -> list[PageSection]:
     if not result.episodes:
         return []
     leader, *below = timelines(result)
@@ -41,9 +41,9 @@ def run_sections(result: RunResult) -> list[Section]:
         "The best choice is outlined, where it is known."
     )
     return [
-        Section("How well the team learnt", list(run_curves(result))),
-        Section("What the team played", list(table_maps(result))),
-        Section("How the team found its way", [leader], about, below),
+        PageSection("How well the team learnt", list(run_curves(result))),
+        PageSection("What the team played", list(table_maps(result))),
+        PageSection("How the team found its way", [leader], about, below),
     ]
 
 

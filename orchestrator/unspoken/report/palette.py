@@ -35,7 +35,7 @@ def ramp(anchors: Sequence[str], count: int) -> list[str]:
     return [f"#{colour.tobytes().hex()}" for colour in mixed.T.round().astype(np.uint8)]
 
 
-def ink_on(colour: str) -> str:
+def text_colour_on(colour: str) -> str:
     """A colour of text that can be read on this one."""
     red, green, blue = bytes.fromhex(colour[1:])
     return INK if 0.3 * red + 0.59 * green + 0.11 * blue > 125 else BLANK

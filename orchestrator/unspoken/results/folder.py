@@ -30,7 +30,7 @@ from unspoken.results.folder_lock import locked
 from unspoken.results.run_result import RunResult
 from unspoken.results.tables import curves_table, policy_table, replicas_table
 from unspoken.scenario.keys import Table
-from unspoken.scenario.source import ARRAYS, at_home
+from unspoken.scenario.source import ARRAYS, expand_user
 from unspoken_environment.outcome import Outcome
 from unspoken_runtime.errors import InputError
 from unspoken_runtime.files import write_text
@@ -42,10 +42,11 @@ def new_folder(out: str | os.PathLike[str] | None, name: str) -> Path:
     """Make `out`, which must be empty, or else a folder under `runs/` that no other run has."""
     try:
         if out is not None:
-            (path := at_home(out)).mkdir(parents=True, exist_ok=True)
+            (path := expand_user(out)).mkdir(parents=True, exist_ok=True)
             if any(path.iterdir()):
+                hint = _resume_hint(path)
                 raise InputError(
-                    f"{out} is not empty; name a new folder, so that nothing is lost{_way_on(path)}"
+                    f"{out} is not empty; name a new folder, so that nothing is lost{hint}"
                 )
             return path
         stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{name[:100]}"
@@ -59,7 +60,7 @@ def new_folder(out: str | os.PathLike[str] | None, name: str) -> Path:
     return path
 
 
-def _way_on(path: Path) -> str:
+def _resume_hint(path: Path) -> str:
     """The end of a message, for whoever repeats the command of an interrupted local run."""
     with suppress(InputError):
         begun = Folder(path).description()
@@ -83,7 +84,7 @@ class Folder:
     def begun(self) -> bool:
         return (self.path / "run.json").exists()
 
-    def held(self) -> AbstractContextManager[None]:
+    def locked(self) -> AbstractContextManager[None]:
         """Keep any other run out of the folder meanwhile."""
         return locked(self.path)
 
@@ -100,7 +101,7 @@ class Folder:
         for name in ("run.json", ARRAYS, self.scenario_file.name, self.outcome_file.name):
             (self.path / name).unlink(missing_ok=True)
 
-    def go_on_as(self, description: Description) -> None:
+    def resume_as(self, description: Description) -> None:
         """Begin another stretch of the run, with the scenario as it now stands."""
         write_text(self._scenario_copy, self.scenario_file.read_text(encoding="utf-8"))
         self._describe(description)
@@ -130,7 +131,7 @@ class Folder:
             raise InputError(f"{self.path} is not a run's folder: it has no run.json{self._hint()}")
         try:
             content = file.read_bytes()
-            written = msgspec.json.decode(content, type=_Formatted).format
+            written = msgspec.json.decode(content, type=_FormatOnly).format
             if written > FORMAT:
                 raise ValueError(f"format {written} needs a newer release than this one")
             return msgspec.json.decode(content, type=Description)
@@ -151,7 +152,9 @@ class Folder:
             raise InputError(f"{self.path} has no results yet; `unspoken resume` finishes its run")
         return RunResult(self.scenario(), description, Outcome.read(self.outcome_file), self.path)
 
-    def write_up(self, result: RunResult, page: Callable[[RunResult], str] | None) -> RunResult:
+    def write_results(
+        self, result: RunResult, page: Callable[[RunResult], str] | None
+    ) -> RunResult:
         """Write all that follows from `results.npz`, and only then mark a whole run as such."""
         description = replace(result.description, partial=result.partial)
         result = replace(result, description=description, folder=self.path)
@@ -182,11 +185,11 @@ class Folder:
             shutil.rmtree(self.path / "state", ignore_errors=True)
 
 
-class _Formatted(msgspec.Struct):
+class _FormatOnly(msgspec.Struct):
     format: int
 
 
-class _Resolved(msgspec.Struct):
+class _RequiredKeys(msgspec.Struct):
     """The keys that every stored scenario has, and that results and reports rely on."""
 
     episodes: Annotated[int, msgspec.Meta(ge=1)]
@@ -199,7 +202,7 @@ class _Resolved(msgspec.Struct):
 def _read_scenario(file: Path) -> Table:
     try:
         scenario = tomllib.loads(file.read_text(encoding="utf-8"))
-        msgspec.convert(scenario, _Resolved)
+        msgspec.convert(scenario, _RequiredKeys)
     except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"{file} cannot be read as the run's scenario: {error}") from None
     return scenario

@@ -98,7 +98,7 @@ def learnt_policy(outcome: Outcome) -> Policy:
     facts = outcome.facts
     decisions = []
     for stage, state, plays in _places(outcome):
-        actions, choices = _favourite(facts, plays)
+        actions, choices = _most_played(facts, plays)
         visits, optimal = int(plays.sum()) // len(choices), None
         if outcome.optimal is not None and stage is not None:
             optimal = bool(outcome.optimal[stage, state, choices].all())
@@ -121,7 +121,7 @@ def _places(outcome: Outcome) -> Iterator[tuple[int | None, int, Ints]]:
             yield stage if known else None, state, plays[stage, state]
 
 
-def _favourite(facts: Facts, plays: Ints) -> tuple[dict[int, int], list[int]]:
+def _most_played(facts: Facts, plays: Ints) -> tuple[dict[int, int], list[int]]:
     """Return each level's action, and each branch's choice."""
     actions: dict[int, int] = {}
     choices, first = [], 0

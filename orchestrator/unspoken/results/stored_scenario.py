@@ -14,9 +14,9 @@ from unspoken.scenario.hashing import file_digest
 from unspoken.scenario.imports import own_modules
 from unspoken.scenario.keys import Table
 from unspoken.scenario.source import (
-    Given,
+    ScenarioLike,
     ScenarioSource,
-    at_home,
+    expand_user,
     file_places,
     open_source,
     repoint,
@@ -47,14 +47,16 @@ class StoredScenario:
     """With today's hashes."""
 
 
-def open_scenario(given: Given, overriding: Mapping[str, Any]) -> ScenarioSource:
+def open_scenario(given: ScenarioLike, overriding: Mapping[str, Any]) -> ScenarioSource:
     """Open any scenario. That of a results folder must find the data that its run had.
 
     `overriding` has the keys that the caller is about to set. Naming a data file there accepts it.
     """
     source = open_source(given)
     folder = Folder(source.base)
-    stored = not isinstance(given, Mapping) and at_home(given).absolute() == folder.scenario_file
+    stored = (
+        not isinstance(given, Mapping) and expand_user(given).absolute() == folder.scenario_file
+    )
     if not (stored and folder.begun):
         return source
     found, notes = open_stored(folder), []

@@ -12,7 +12,7 @@ from unspoken_runtime.errors import InputError
 LISTING = "sweep.json"
 
 
-class Entry(msgspec.Struct):
+class ListedRun(msgspec.Struct):
     folder: Annotated[str, msgspec.Meta(pattern=r"\Arun-\d+\Z")]
     settings: dict[str, Any]
     fingerprint: str
@@ -23,8 +23,8 @@ class Listing(msgspec.Struct):
     scenario: str
     seed: int
     """For the runs whose scenario has none."""
-    runs: list[Entry] = []
-    earlier: list[Entry] = []
+    runs: list[ListedRun] = []
+    earlier: list[ListedRun] = []
 
 
 def read_listing(folder: Path) -> Listing | None:

@@ -22,8 +22,8 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     """
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(map(_inert, header))
-    writer.writerows(map(_inert, row) for row in rows)
+    writer.writerow(map(_safe_cell, header))
+    writer.writerows(map(_safe_cell, row) for row in rows)
     return text.getvalue()
 
 
@@ -70,7 +70,7 @@ def policy_table(result: RunResult) -> str:
     return csv_text(result.policy.header, result.policy.rows)
 
 
-def _inert(value: Any) -> Any:
+def _safe_cell(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     text = escaped(value)

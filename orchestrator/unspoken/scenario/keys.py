@@ -18,7 +18,7 @@ Chance: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Milliseconds: TypeAlias = Annotated[float, Field(ge=0, le=3.6e6)]
 Interval: TypeAlias = Annotated[float, Field(gt=0, le=3.6e6)]
 Episode: TypeAlias = Annotated[int, Field(ge=0, le=10**12)]
-Keys = TypeVar("Keys", bound=Section)
+SectionType = TypeVar("SectionType", bound=Section)
 
 SEAT = re.compile(r"leader|central|follower(-[1-9]\d*)?")
 
@@ -112,7 +112,7 @@ def layers(table: Mapping[str, Any], seat: str, place: str = "") -> list[tuple[s
     return found
 
 
-def for_seat(keys: type[Keys], table: Table, seat: str, place: str) -> Keys:
+def for_seat(keys: type[SectionType], table: Table, seat: str, place: str) -> SectionType:
     """Check `[place]`, overlaid with `[place.follower]` and then with `[place.follower-2]`."""
     merged = {key: value for key, value in table.items() if not SEAT.fullmatch(key)}
     for key, value in merged.items():

@@ -17,7 +17,7 @@ from unspoken.scenario.keys import (
     for_seat,
     names_of,
 )
-from unspoken.scenario.seats import lay_out
+from unspoken.scenario.seats import build_seats
 from unspoken.scenario.source import ScenarioSource
 from unspoken.scenario.teams import SHARED_SEED, choose_learner, find_team
 from unspoken.validation import shown, suggestion
@@ -99,13 +99,14 @@ def _resolve(source: ScenarioSource, build: Callable[[Table], Problem]) -> RunSp
         raise InputError(f'team: "{scenario.team}" has too many joint actions to learn in a star')
     replicas = scenario.replicas or (1 if scenario.environment["kind"] == "live" else REPLICAS)
     seed = fresh_seed() if scenario.seed is None else scenario.seed
-    seats = lay_out(problem, scenario, replicas, team.central)
+    seats = build_seats(problem, scenario, replicas, team.central)
     learners = [choose_learner(source.table, team, seat.briefing) for seat in seats]
     plan = Plan(
         problem=problem,
         seats=tuple(seats),
         key=derive_key(seed, "environment"),
-        checkpoint_every=scenario.recovery.checkpoint_every or _spacing(scenario, problem, seats),
+        checkpoint_every=scenario.recovery.checkpoint_every
+        or _checkpoint_interval(scenario, problem, seats),
         faults=tuple(_faults(scenario, seat) for seat in seats),
         tick_ms=scenario.tick_ms,
         crashes=_crashes(scenario, "environment"),
@@ -118,7 +119,13 @@ def _resolve(source: ScenarioSource, build: Callable[[Table], Problem]) -> RunSp
     }
     table = filled | {k: v for k, v in source.table.items() if k not in (*filled, "sweep")}
     notes = (*source.notes, *problem.notes, *_check_roles(table, scenario, problem, seats))
-    return RunSpec(replace(source, table=table), scenario, plan, _share(learners, problem), notes)
+    return RunSpec(
+        replace(source, table=table),
+        scenario,
+        plan,
+        _with_offered_actions(learners, problem),
+        notes,
+    )
 
 
 def _faults(scenario: Scenario, seat: Seat) -> Faults:
@@ -131,7 +138,7 @@ def _crashes(scenario: Scenario, role: str) -> tuple[int, ...]:
     return tuple(crash.episode for crash in scenario.crash if crash.role in names_of(role))
 
 
-def _spacing(scenario: Scenario, problem: Problem, seats: list[Seat]) -> int:
+def _checkpoint_interval(scenario: Scenario, problem: Problem, seats: list[Seat]) -> int:
     """Episodes between checkpoints. The leader sees this, so only its own public facts count."""
     leader = seats[0].briefing
     every = math.ceil(scenario.episodes / CHECKPOINTS)
@@ -143,7 +150,9 @@ def _spacing(scenario: Scenario, problem: Problem, seats: list[Seat]) -> int:
     return max(every, 1, min(24 * cells, cells * leader.replicas // 40))
 
 
-def _share(learners: list[LearnerChoice], problem: Problem) -> tuple[LearnerChoice, ...]:
+def _with_offered_actions(
+    learners: list[LearnerChoice], problem: Problem
+) -> tuple[LearnerChoice, ...]:
     """Tell the shared-seed baseline which joint actions exist, since it simulates every seat."""
     sharing = [learner.algorithm == SHARED_SEED for learner in learners]
     if not any(sharing):

@@ -12,7 +12,7 @@ from unspoken_protocol.seats import Seat
 from unspoken_runtime.errors import InputError
 
 
-def lay_out(problem: Problem, scenario: Scenario, replicas: int, central: bool) -> list[Seat]:
+def build_seats(problem: Problem, scenario: Scenario, replicas: int, central: bool) -> list[Seat]:
     """Return the seats in the order in which they act. No briefing has its key yet."""
     public = Briefing(
         key="",

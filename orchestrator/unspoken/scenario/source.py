@@ -20,7 +20,7 @@ from unspoken.validation import suggestion
 from unspoken_runtime.errors import InputError
 from unspoken_runtime.files import write_arrays
 
-Given: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+ScenarioLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 LARGEST_SCENARIO = 2**25
 DEEPEST = 40
 ARRAYS = "problem.npz"
@@ -59,7 +59,7 @@ class ScenarioSource:
         for dotted, value in settings.items():
             for key in reversed(dotted.split(".")):
                 value = {key: value}
-            table = _merged(table, _anchored(value, base or Path.cwd()))
+            table = _merged(table, _with_absolute_paths(value, base or Path.cwd()))
         return replace(self, table=table)
 
     def with_arrays_in(self, folder: Path) -> "ScenarioSource":
@@ -82,19 +82,21 @@ class ScenarioSource:
         return {str(path): file_digest(path) for _, _, path in file_places(self.table)}
 
 
-def open_source(given: Given) -> ScenarioSource:
+def open_source(given: ScenarioLike) -> ScenarioSource:
     if isinstance(given, Mapping):
-        return ScenarioSource("scenario", _anchored(given, Path.cwd()), "the scenario")
+        return ScenarioSource("scenario", _with_absolute_paths(given, Path.cwd()), "the scenario")
     if not isinstance(given, str | os.PathLike):
         raise InputError(
             f"a scenario is a file, a built-in name or a dict, not a {type(given).__name__}; "
             'give a table as {"episodes": 1000, "environment": {"kind": "table", "means": TABLE}}'
         )
-    path = at_home(given)
+    path = expand_user(given)
     if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for an overlong name.
         name = str(given)
         if name in SCENARIOS:
-            return ScenarioSource(name, _anchored(SCENARIOS[name].scenario, Path.cwd()), name)
+            return ScenarioSource(
+                name, _with_absolute_paths(SCENARIOS[name].scenario, Path.cwd()), name
+            )
         raise InputError(f"{name}: no such scenario file or built-in scenario{_instead_of(path)}")
     if keys := _KEYS_FOR_DATA.get(path.suffix.lower()):
         raise InputError(
@@ -118,12 +120,12 @@ def open_source(given: Given) -> ScenarioSource:
             ) from None
     base = path.absolute().parent
     try:
-        return ScenarioSource(path.stem, _anchored(table, base), str(path), base)
+        return ScenarioSource(path.stem, _with_absolute_paths(table, base), str(path), base)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def at_home(place: str | os.PathLike[str]) -> Path:
+def expand_user(place: str | os.PathLike[str]) -> Path:
     """Expand a leading `~`, which no shell has done for a caller in Python."""
     return Path(os.path.expanduser(place))  # noqa: PTH111 - unlike Path's, it never raises.
 
@@ -176,7 +178,7 @@ def _instead_of(missing: Path) -> str:
     return suggestion(missing.name, SCENARIOS) if bare else ""
 
 
-def _anchored(given: Mapping[str, Any], base: Path) -> Table:
+def _with_absolute_paths(given: Mapping[str, Any], base: Path) -> Table:
     """Copy a table into plain values, with its paths made absolute."""
     table: Table = _plain(given, 0)
     for name, value in table.items():
@@ -185,7 +187,7 @@ def _anchored(given: Mapping[str, Any], base: Path) -> Table:
     for section, key, path in file_places(table):
         if "\0" in str(path):
             raise InputError(f"{key}: a path cannot hold a NUL character")
-        repoint(section, key, base / at_home(path))
+        repoint(section, key, base / expand_user(path))
     return table
 
 
@@ -196,12 +198,12 @@ def _plain(value: Any, depth: int, key: str = "") -> Any:
         return {str(k): _plain(v, depth + 1, str(k)) for k, v in value.items() if v is not None}
     if isinstance(value, list | tuple | range):
         return [item if type(item) is float else _plain(item, depth + 1) for item in value]
-    if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and key not in _BULK):
+    if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and key not in _ARRAY_KEYS):
         return value.tolist()
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-_BULK = ("means", "follower_means", "transitions", "rewards", "follower_rewards", "start")
+_ARRAY_KEYS = ("means", "follower_means", "transitions", "rewards", "follower_rewards", "start")
 """Arrays under these keys stay arrays, for `with_arrays_in`."""
 
 

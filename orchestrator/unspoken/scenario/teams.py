@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib.metadata import entry_points
 from typing import Any
 
-from unspoken.problems.code.kind import require_plain, ship
+from unspoken.problems.code.kind import code_for_ticket, require_plain
 from unspoken.scenario.catalogues import catalogue_of
 from unspoken.scenario.keys import Table, layers
 from unspoken.validation import shown, suggestion
@@ -62,7 +62,7 @@ def choose_learner(table: Table, team: Team, briefing: Briefing) -> LearnerChoic
         settings |= {key: value for key, value in layer.items() if key != "algorithm"}
 
     if isinstance(algorithm, type) or (isinstance(algorithm, str) and ":" in algorithm):
-        code = ship(algorithm, settings, named_at, place)
+        code = code_for_ticket(algorithm, settings, named_at, place)
         return LearnerChoice(code.target, code.settings, code.source, code.pickled)
     if not isinstance(algorithm, str):
         raise InputError(f"{named_at}: must be a name or a class, not {shown(algorithm)}")

@@ -12,12 +12,12 @@ from unspoken.report import write_comparison
 from unspoken.results.description import Mode
 from unspoken.results.folder import RUNS
 from unspoken.results.stored_scenario import open_scenario
-from unspoken.scenario.source import Given, at_home
+from unspoken.scenario.source import ScenarioLike, expand_user
 from unspoken.sweeps import cluster
 from unspoken.sweeps.attempt import Attempt
 from unspoken.sweeps.fingerprints import fingerprint
-from unspoken.sweeps.grid import Grid, lay_grid, written
-from unspoken.sweeps.jobs import Packer, check_jobs
+from unspoken.sweeps.grid import Grid, build_grid, written
+from unspoken.sweeps.jobs import RequestBuilder, check_jobs
 from unspoken.sweeps.results import Sweep, as_csv
 from unspoken.sweeps.store import CURVES, PAGE, TABLE, Store
 from unspoken.text import dotted
@@ -32,7 +32,7 @@ MOST_COMPARED = 50
 
 @interruptible()
 def sweep(
-    scenario: Given,
+    scenario: ScenarioLike,
     vary: Mapping[str, Iterable[Any]] | None = None,
     settings: Mapping[str, Any] | None = None,
     *,
@@ -69,19 +69,19 @@ def sweep(
     vary = {} if vary is None else vary
     if not isinstance(vary, Mapping):
         raise InputError('vary: must be a dict of lists, such as {"team": ["default", "paper"]}')
-    grid = lay_grid(open_scenario(scenario, {**fixed, **vary}), vary, fixed)
+    grid = build_grid(open_scenario(scenario, {**fixed, **vary}), vary, fixed)
     mode: Mode = "in-process" if in_process else "processes"
     with tempfile.TemporaryDirectory(prefix="unspoken-") as scratch:
         if out is True:
             place = _usual_place(scenario, grid, vary, [written(fixed), mode, record])
         else:
-            place = Path(scratch, "sweep") if out is False else at_home(out)
-        store, packer = Store(place, grid.source.name), Packer()
+            place = Path(scratch, "sweep") if out is False else expand_user(out)
+        store, builder = Store(place, grid.source.name), RequestBuilder()
         if "seed" not in grid.source.table:
             grid = replace(grid, source=grid.source.overridden({"seed": store.seed}))
-        jobs = check_jobs(grid, mode, record, split, Path(scratch), packer)
-        with store.held():
-            attempt = Attempt(jobs, store, packer, progress)
+        jobs = check_jobs(grid, mode, record, split, Path(scratch), builder)
+        with store.locked():
+            attempt = Attempt(jobs, store, builder, progress)
             if out is False:
                 attempt.play(scheduler, workers)
                 return attempt.so_far(None)
@@ -90,10 +90,10 @@ def sweep(
             except BaseException as error:
                 if attempt.begun:
                     with suppress(RunError):  # On a full disk, the first error is the one to tell.
-                        _write_up(attempt.so_far(place), place, report=False)
+                        _write_results(attempt.so_far(place), place, report=False)
                     error.add_note(f"the finished runs are in {place}; the same command goes on")
                 raise
-            return _write_up(attempt.so_far(place), place, report)
+            return _write_results(attempt.so_far(place), place, report)
 
 
 def _check_options(out: object, scheduler: object, workers: Any, split: Any, record: bool) -> None:
@@ -107,7 +107,9 @@ def _check_options(out: object, scheduler: object, workers: Any, split: Any, rec
         raise InputError("record needs a folder to record into: give `out`")
 
 
-def _usual_place(scenario: Given, grid: Grid, vary: Mapping[str, Any], options: object) -> Path:
+def _usual_place(
+    scenario: ScenarioLike, grid: Grid, vary: Mapping[str, Any], options: object
+) -> Path:
     """A folder named after the command, and not after what its files hold at the moment."""
     source = grid.source
     named = written(source.table) if isinstance(scenario, Mapping) else os.path.relpath(scenario)
@@ -115,7 +117,7 @@ def _usual_place(scenario: Given, grid: Grid, vary: Mapping[str, Any], options: 
     return RUNS / f"sweep-{source.name[:100]}-{fingerprint(command).digest[:8]}"
 
 
-def _write_up(done: Sweep, place: Path, report: bool) -> Sweep:
+def _write_results(done: Sweep, place: Path, report: bool) -> Sweep:
     write_text(place / TABLE, as_csv(done.table()))
     write_text(place / CURVES, as_csv(done.curves()))
     if report and 0 < len(done.results) <= MOST_COMPARED and not (place / PAGE).exists():

@@ -12,11 +12,11 @@ from unspoken.launch.progress import Bar
 from unspoken.report.result import Result
 from unspoken.sweeps import cluster
 from unspoken.sweeps.grid import label
-from unspoken.sweeps.jobs import Job, Packer, Task
+from unspoken.sweeps.jobs import Job, RequestBuilder, Task
 from unspoken.sweeps.parts import missing_parts
 from unspoken.sweeps.results import Combination, Sweep
 from unspoken.sweeps.store import Store
-from unspoken.sweeps.worker import Played
+from unspoken.sweeps.worker import PartResult
 from unspoken.text import counted, plain
 
 if TYPE_CHECKING:
@@ -27,13 +27,15 @@ WRITERS = 8
 
 
 class Attempt:
-    def __init__(self, jobs: Sequence[Job], store: Store, packer: Packer, progress: bool) -> None:
-        self._jobs, self._store, self._packer, self._progress = jobs, store, packer, progress
-        self._results = store.match(jobs, packer)
+    def __init__(
+        self, jobs: Sequence[Job], store: Store, builder: RequestBuilder, progress: bool
+    ) -> None:
+        self._jobs, self._store, self._builder, self._progress = jobs, store, builder, progress
+        self._results = store.match(jobs, builder)
         self._errors: dict[Job, str] = {}
         self._missing = [job for job in jobs if job not in self._results]
         self._title = plain(f"sweep of {jobs[0].source.name}")
-        episodes = sum(job.episodes * store.lacking(job) for job in self._missing)
+        episodes = sum(job.episodes * store.missing_replicas(job) for job in self._missing)
         self._bar = Bar(self._title, episodes, "replica-episodes", progress)
         self.begun = False
         """Whether the folder has been changed."""
@@ -46,11 +48,11 @@ class Attempt:
         with self._bar, self._cluster(scheduler, workers) as client:
             from unspoken.sweeps.dispatch import Dispatcher  # This needs Dask.
 
-            dispatcher = Dispatcher(client, self._packer, self._bar)
+            dispatcher = Dispatcher(client, self._builder, self._bar)
             dispatcher.try_learners(self._missing)
             self._begin()
             with closing(dispatcher.play(self._tasks(dispatcher.slots))) as arrivals:
-                self._keep(arrivals)
+                self._store_parts(arrivals)
 
     def so_far(self, folder: Path | None) -> Sweep:
         results = {job: Result.of(result) for job, result in self._results.items()}
@@ -77,20 +79,20 @@ class Attempt:
             )
         ]
 
-    def _keep(self, arrivals: Iterable[tuple[Task, Played | str]]) -> None:
-        def finish(task: Task, played: Played) -> None:
-            self._results[task.job] = self._store.finish(task.job, task.part, played)
+    def _store_parts(self, arrivals: Iterable[tuple[Task, PartResult | str]]) -> None:
+        def finish(task: Task, part_result: PartResult) -> None:
+            self._results[task.job] = self._store.finish(task.job, task.part, part_result)
 
         writing: deque[Future[None]] = deque()
         with ThreadPoolExecutor(WRITERS) as writers:
-            for task, played in arrivals:
-                if isinstance(played, str):
-                    self._errors[task.job] = played
-                    self._bar.say(f"failed: {label(task.job.settings) or 'the run'}: {played}")
-                elif len(task.part) < self._store.lacking(task.job):
-                    self._store.keep(task.job, task.part, played)
+            for task, part_result in arrivals:
+                if isinstance(part_result, str):
+                    self._errors[task.job] = part_result
+                    self._bar.say(f"failed: {label(task.job.settings) or 'the run'}: {part_result}")
+                elif len(task.part) < self._store.missing_replicas(task.job):
+                    self._store.keep(task.job, task.part, part_result)
                 else:
-                    writing.append(writers.submit(finish, task, played))
+                    writing.append(writers.submit(finish, task, part_result))
                 while writing and (writing[0].done() or len(writing) > WRITERS):
                     writing.popleft().result()
         for future in writing:

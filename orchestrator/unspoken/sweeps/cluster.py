@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from distributed.deploy.cluster import Cluster
 
 Scheduler: TypeAlias = "str | Client | Cluster"
-CLOSING = 15.0
+CLOSE_TIMEOUT = 15.0
 """Seconds that a local cluster gets to close."""
 _CLOSABLE = ("live", "gym")
 """The kinds of problem that are a user's objects, which may have a `close()`."""
@@ -103,26 +103,26 @@ def local_cluster(workers: int, jobs: Sequence[Job] = ()) -> Iterator["Client"]:
 
 @contextmanager
 def _cluster_process(workers: int) -> Iterator["subprocess.Popen[bytes]"]:
-    watched, held = os.pipe()
-    with os.fdopen(held, "wb"):
-        with os.fdopen(watched, "rb"):
+    read_end, write_end = os.pipe()
+    with os.fdopen(write_end, "wb"):
+        with os.fdopen(read_end, "rb"):
             # A session of its own keeps the terminal's Ctrl-C away, so that stopping is orderly.
             process = subprocess.Popen(
                 [sys.executable, "-P", str(Path(__file__).with_name("local.py")), str(workers)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 start_new_session=True,
-                pass_fds=[watched],
+                pass_fds=[read_end],
                 env={**os.environ, "PYTHONPATH": search_path()},
             )
             # If this process is killed during a pause, the cluster must wake in order to end.
-            signal_on_close(watched, process.pid, signal.SIGCONT)
+            signal_on_close(read_end, process.pid, signal.SIGCONT)
         try:
             yield process
         finally:
             try:
                 with suppress(subprocess.TimeoutExpired):
-                    process.communicate(timeout=CLOSING)
+                    process.communicate(timeout=CLOSE_TIMEOUT)
             finally:
                 signal_group(process.pid, signal.SIGKILL)
                 process.wait()

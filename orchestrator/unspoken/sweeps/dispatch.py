@@ -17,8 +17,8 @@ from distributed import Client, Future, KilledWorker
 
 from unspoken.launch.progress import Bar
 from unspoken.sweeps.grid import label
-from unspoken.sweeps.jobs import Job, Packer, Task
-from unspoken.sweeps.worker import Parcel, Played, play_part, try_loading
+from unspoken.sweeps.jobs import Job, RequestBuilder, Task
+from unspoken.sweeps.worker import PartRequest, PartResult, play_part, try_loading
 from unspoken_runtime.errors import InputError, RunError
 
 AHEAD, AHEAD_BYTES = 256, 2**28
@@ -29,7 +29,7 @@ _LOST = "the connection to the scheduler was lost"
 
 
 @dataclass
-class _Sent:
+class _SubmittedTask:
     task: Task
     future: Future[Any]
     size: int
@@ -39,13 +39,13 @@ class _Sent:
 
 
 class Dispatcher:
-    def __init__(self, client: Client, packer: Packer, bar: Bar) -> None:
-        self._client, self._packer, self._bar = client, packer, bar
+    def __init__(self, client: Client, builder: RequestBuilder, bar: Bar) -> None:
+        self._client, self._builder, self._bar = client, builder, bar
         self._topic = f"unspoken-{secrets.token_hex(8)}"
-        self._news: SimpleQueue[tuple[str, Future[Any] | int | str]] = SimpleQueue()
+        self._events: SimpleQueue[tuple[str, Future[Any] | int | str]] = SimpleQueue()
         self._waiting: deque[Task] = deque()
-        self._suspects: deque[Task] = deque()
-        self._sent: dict[str, _Sent] = {}
+        self._to_retry_alone: deque[Task] = deque()
+        self._sent: dict[str, _SubmittedTask] = {}
         self._failed: set[Job] = set()
         self._episodes = self._bytes = 0
         self._count_at = 0.0
@@ -56,20 +56,20 @@ class Dispatcher:
     def try_learners(self, jobs: Iterable[Job]) -> None:
         """Load each learner of the user's once, on a worker, and raise InputError if one fails."""
         for job in {job.users_code: job for job in jobs if job.users_code}.values():
-            future = self._submit(try_loading, self._packer.parcel(Task(job, job.replicas[:1])))
+            future = self._submit(try_loading, self._builder.request(Task(job, job.replicas[:1])))
             error = self._error_of(future)
             if isinstance(error, InputError):  # Anything else will fail its run, and be told then.
                 raise InputError(f"{job.source.origin}: {error}")
 
-    def play(self, tasks: Iterable[Task]) -> Generator[tuple[Task, Played | str]]:
+    def play(self, tasks: Iterable[Task]) -> Generator[tuple[Task, PartResult | str]]:
         """Yield each part as it arrives, or why it failed. That is the last heard of its job."""
         self._waiting.extend(tasks)
-        self._client.subscribe_topic(self._topic, lambda event: self._news.put(tuple(event[1])))
+        self._client.subscribe_topic(self._topic, lambda event: self._events.put(tuple(event[1])))
         try:
-            while self._waiting or self._suspects or self._sent:
-                while self._has_room() and self._news.empty():
+            while self._waiting or self._to_retry_alone or self._sent:
+                while self._has_room() and self._events.empty():
                     yield from self._send()
-                yield from self._hear()
+                yield from self._receive()
                 self._bar.progress(self._episodes)
                 self._count_workers()
         finally:
@@ -79,54 +79,56 @@ class Dispatcher:
 
     def _has_room(self) -> bool:
         if not self._waiting:
-            return bool(self._suspects) and not self._sent
+            return bool(self._to_retry_alone) and not self._sent
         ahead = len(self._sent) - 2 * self.slots
         return ahead < 0 or (ahead < AHEAD and self._bytes < AHEAD_BYTES)
 
     def _send(self) -> Iterator[tuple[Task, str]]:
         alone = not self._waiting
-        task = (self._waiting or self._suspects).popleft()
+        task = (self._waiting or self._to_retry_alone).popleft()
         if task.job in self._failed:
             self._episodes += task.episodes
             return
         try:
-            parcel = self._packer.parcel(task)
+            request = self._builder.request(task)
         except InputError as error:
             yield self._fail(task, str(error))
             return
-        future = self._submit(play_part, parcel, self._topic)
-        self._sent[key := str(future.key)] = _Sent(task, future, len(parcel.spec), alone)
-        self._bytes += len(parcel.spec)
-        future.add_done_callback(lambda done: self._news.put((key, done)))
+        future = self._submit(play_part, request, self._topic)
+        self._sent[key := str(future.key)] = _SubmittedTask(task, future, len(request.spec), alone)
+        self._bytes += len(request.spec)
+        future.add_done_callback(lambda done: self._events.put((key, done)))
 
-    def _hear(self) -> Iterator[tuple[Task, Played | str]]:
+    def _receive(self) -> Iterator[tuple[Task, PartResult | str]]:
         try:
-            key, news = self._news.get(timeout=1.0 if self._sent else 0.0)
+            key, event = self._events.get(timeout=1.0 if self._sent else 0.0)
         except Empty:
             return
         if (sent := self._sent.get(key)) is None:
             return
         task = sent.task
-        if isinstance(news, str):
-            self._bar.say(f"{label(task.job.settings) or task.job.source.name}: {news}")
-        elif isinstance(news, int):
-            self._advance(sent, news * len(task.part))
+        if isinstance(event, str):
+            self._bar.say(f"{label(task.job.settings) or task.job.source.name}: {event}")
+        elif isinstance(event, int):
+            self._advance(sent, event * len(task.part))
         else:
-            error = self._error_of(news)
+            error = self._error_of(event)
             self._drop(key)
             if error is None:
-                yield task, self._result_of(news)
+                yield task, self._result_of(event)
             elif isinstance(error, KilledWorker) and not sent.alone:
                 # Dask blames all that a worker had been given, so each gets a try on its own.
                 self._episodes -= task.episodes
-                self._suspects.append(task)
+                self._to_retry_alone.append(task)
             else:
                 yield self._fail(task, _cause(error))
 
-    def _submit(self, function: Callable[..., Any], parcel: Parcel, *more: str) -> Future[Any]:
+    def _submit(
+        self, function: Callable[..., Any], request: PartRequest, *more: str
+    ) -> Future[Any]:
         self._require_scheduler()
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
-            future: Future[Any] = self._client.submit(function, parcel, *more, pure=False)
+            future: Future[Any] = self._client.submit(function, request, *more, pure=False)
         return future
 
     def _error_of(self, future: Future[Any]) -> BaseException | None:
@@ -139,14 +141,14 @@ class Dispatcher:
                 return error
         raise RunError(_LOST)
 
-    def _result_of(self, future: Future[Any]) -> Played:
+    def _result_of(self, future: Future[Any]) -> PartResult:
         try:
-            played: Played = future.result()
+            part_result: PartResult = future.result()
         except (CancelledError, OSError):
             raise RunError(_LOST) from None
-        return played
+        return part_result
 
-    def _advance(self, sent: _Sent, episodes: int) -> None:
+    def _advance(self, sent: _SubmittedTask, episodes: int) -> None:
         self._episodes += episodes - sent.episodes
         sent.episodes = episodes
 

@@ -32,7 +32,7 @@ def fingerprint(value: Any) -> Fingerprint:
     def digest_of(thing: object) -> str:
         stream = io.BytesIO()
         try:
-            _Outliner(stream, modules).dump(thing)
+            _CanonicalPickler(stream, modules).dump(thing)
         except Exception:  # Such as data that holds itself. It then never counts as unchanged.
             return secrets.token_hex()
         return hashlib.sha256(stream.getvalue()).hexdigest()
@@ -44,7 +44,7 @@ def fingerprint(value: Any) -> Fingerprint:
     return Fingerprint(hashlib.sha256(text.encode()).hexdigest(), frozenset(modules))
 
 
-class _Outliner(cloudpickle.Pickler):  # type: ignore[misc]
+class _CanonicalPickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Writes what decides an object's behaviour, and nothing about where it was defined."""
 
     def __init__(self, stream: io.BytesIO, modules: set[str]) -> None:
@@ -64,12 +64,12 @@ class _Outliner(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(thing, CodeType):
             return thing.co_code, thing.co_consts, thing.co_names, thing.co_varnames
         if isinstance(thing, type | FunctionType):
-            return self._outline(thing)
+            return self._canonical(thing)
         if callable(thing) and hasattr(thing, "__wrapped__"):  # As by numba, or in a cache.
             return [thing.__wrapped__]
         return None
 
-    def _outline(self, code: type | FunctionType) -> object:
+    def _canonical(self, code: type | FunctionType) -> object:
         if code.__module__ not in ("__main__", None) and "<" not in code.__qualname__:
             self._modules.add(code.__module__)
             return f"{code.__module__}:{code.__qualname__}"

@@ -22,7 +22,7 @@ MOST_COMBINATIONS = 100_000
 
 
 @dataclass(frozen=True)
-class Axis:
+class SweepAxis:
     values: list[Any]
     base: Path
     """Where the paths among them start."""
@@ -32,7 +32,7 @@ class Axis:
 class Grid:
     source: ScenarioSource
     """What all combinations share."""
-    axes: dict[str, Axis]
+    axes: dict[str, SweepAxis]
 
     def combinations(self) -> Iterator[Settings]:
         """The last key changes fastest."""
@@ -47,7 +47,7 @@ class Grid:
         return replace(source, origin=origin)
 
 
-def lay_grid(source: ScenarioSource, vary: Mapping[str, Any], fixed: Settings) -> Grid:
+def build_grid(source: ScenarioSource, vary: Mapping[str, Any], fixed: Settings) -> Grid:
     """A key in `vary` or `fixed` takes the place of the same key in the `[sweep]` table."""
     source = source.overridden(fixed)
     table = source.table.get("sweep", {})
@@ -106,7 +106,7 @@ def written(settings: Settings) -> Settings:
     return {key: convert(value) for key, value in settings.items()}
 
 
-def _axis(key: str, given: Any, base: Path, place: str) -> Axis:
+def _axis(key: str, given: Any, base: Path, place: str) -> SweepAxis:
     if not all(key.split(".")) or key.partition(".")[0] == "sweep":
         raise InputError(f"{shown(key)} is not a key to vary, such as team or feedback.delay")
     if isinstance(given, str | bytes | set | frozenset) or not isinstance(given, Iterable):
@@ -122,7 +122,7 @@ def _axis(key: str, given: Any, base: Path, place: str) -> Axis:
         if (digest := fingerprint(value).digest) in seen:
             raise InputError(f"{place}: {shown(value)} is given twice")
         seen.add(digest)
-    return Axis(values, base)
+    return SweepAxis(values, base)
 
 
 def _is_toml(text: str) -> bool:

@@ -16,7 +16,7 @@ from unspoken.scenario.resolve import RunSpec, resolve
 from unspoken.scenario.source import ScenarioSource, file_places, repoint
 from unspoken.sweeps.fingerprints import fingerprint
 from unspoken.sweeps.grid import Grid
-from unspoken.sweeps.worker import Parcel
+from unspoken.sweeps.worker import PartRequest
 from unspoken_environment.problem import Problem
 from unspoken_runtime.errors import InputError
 
@@ -77,7 +77,7 @@ class Task:
         return len(self.part) * self.job.episodes
 
 
-class Packer:
+class RequestBuilder:
     """Casts runs. It remembers the latest problem, which neighbours in a sweep tend to share."""
 
     def __init__(self) -> None:
@@ -86,7 +86,7 @@ class Packer:
     def resolve(self, source: ScenarioSource) -> RunSpec:
         return resolve(source, self._problem)
 
-    def parcel(self, task: Task) -> Parcel:
+    def request(self, task: Task) -> PartRequest:
         job, part = task.job, task.part
         spec = self.resolve(
             job.source.overridden({"first_replica": part[0], "replicas": len(part)})
@@ -94,7 +94,7 @@ class Packer:
         for path, digest in job.source.inputs().items():
             if job.description.inputs[path] != digest:
                 raise InputError(f"{path} has changed since the sweep began")
-        return Parcel(_pickled(spec), job.description, job.modules, searched_folders())
+        return PartRequest(_pickled(spec), job.description, job.modules, searched_folders())
 
     def _problem(self, table: Table) -> Problem:
         key = fingerprint(table).digest
@@ -104,15 +104,15 @@ class Packer:
 
 
 def check_jobs(
-    grid: Grid, mode: Mode, record: bool, split: int | None, scratch: Path, packer: Packer
+    grid: Grid, mode: Mode, record: bool, split: int | None, scratch: Path, builder: RequestBuilder
 ) -> list[Job]:
     """Return a job for each combination, or raise InputError for the first that cannot be run."""
-    jobs, held, room = [], 0, available_memory()
+    jobs, stored, room = [], 0, available_memory()
     for number, settings in enumerate(grid.combinations()):
         place = scratch / str(number)
-        spec = packer.resolve(grid.source_of(settings).with_arrays_in(place))
-        held += RUN_BYTES + REPLICA_BYTES * spec.plan.replicas
-        if held + WRITING_BYTES * spec.plan.replicas > room:
+        spec = builder.resolve(grid.source_of(settings).with_arrays_in(place))
+        stored += RUN_BYTES + REPLICA_BYTES * spec.plan.replicas
+        if stored + WRITING_BYTES * spec.plan.replicas > room:
             raise InputError(
                 f"{spec.source.origin}: the sweep's results would not fit in this machine's "
                 f"{room / 2**30:,.1f} GiB of memory; lower replicas, or vary fewer values"

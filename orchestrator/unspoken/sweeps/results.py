@@ -14,7 +14,7 @@ from unspoken.scenario.keys import Settings
 from unspoken.sweeps.grid import written
 from unspoken.text import counted, plain
 
-Row: TypeAlias = dict[str, Any]
+TableRow: TypeAlias = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Sweep:
     def failures(self) -> list[Combination]:
         return [one for one in self.combinations if one.error]
 
-    def table(self) -> list[Row]:
+    def table(self) -> list[TableRow]:
         """A row for each combination, for `pandas.DataFrame`. It is what `sweep.csv` holds."""
         rows = [
             _cells(one.settings)
@@ -55,7 +55,7 @@ class Sweep:
             for row, one in zip(rows, self.combinations, strict=True)
         ]
 
-    def curves(self) -> list[Row]:
+    def curves(self) -> list[TableRow]:
         """A row for each combination and point of its curves. It is `sweep-curves.csv`."""
         rows = [row for one in self.combinations for row in _curve_rows(one)]
         columns = dict.fromkeys(column for row in rows for column in row)
@@ -88,12 +88,12 @@ class Sweep:
         return f"<Sweep over {keys}: {counted(len(self.results), 'run')} done{failed}>"
 
 
-def as_csv(rows: Sequence[Row]) -> str:
+def as_csv(rows: Sequence[TableRow]) -> str:
     columns = list(dict.fromkeys(column for row in rows for column in row))
     return csv_text(columns, (list(map(row.get, columns)) for row in rows))
 
 
-def _cells(settings: Settings) -> Row:
+def _cells(settings: Settings) -> TableRow:
     """A list or a table goes into one cell, as JSON."""
     return {
         key: json.dumps(value) if isinstance(value, list | dict) else value
@@ -101,8 +101,8 @@ def _cells(settings: Settings) -> Row:
     }
 
 
-def _findings(result: Result, varied: Settings) -> Row:
-    row: Row = {
+def _findings(result: Result, varied: Settings) -> TableRow:
+    row: TableRow = {
         "run": result.folder and result.folder.name,
         "team": result.team,
         "played_by": result.played_by,
@@ -119,7 +119,7 @@ def _findings(result: Result, varied: Settings) -> Row:
     return {key: value for key, value in row.items() if key not in varied}
 
 
-def _curve_rows(combination: Combination) -> Iterator[Row]:
+def _curve_rows(combination: Combination) -> Iterator[TableRow]:
     if (result := combination.result) is None:
         return
     columns = curve_columns(result, _main_series(result))

@@ -23,12 +23,12 @@ from unspoken.launch.resume import is_current
 from unspoken.results.description import FORMAT, adopt_arrays, storable
 from unspoken.results.folder import Folder, new_folder
 from unspoken.results.run_result import RunResult
-from unspoken.results.sweep_listing import LISTING, Entry, Listing, read_listing
+from unspoken.results.sweep_listing import LISTING, ListedRun, Listing, read_listing
 from unspoken.scenario.resolve import fresh_seed
 from unspoken.sweeps.grid import written
-from unspoken.sweeps.jobs import Job, Packer
+from unspoken.sweeps.jobs import Job, RequestBuilder
 from unspoken.sweeps.parts import merged
-from unspoken.sweeps.worker import Played
+from unspoken.sweeps.worker import PartResult
 from unspoken_environment.outcome import Outcome
 from unspoken_runtime.errors import InputError
 from unspoken_runtime.files import replacing, sync_folder, write_text, writing
@@ -47,12 +47,12 @@ class Store:
         self.seed = self._listing.seed
 
     @contextmanager
-    def held(self) -> Iterator[None]:
+    def locked(self) -> Iterator[None]:
         """Keep any other sweep out. A folder that was made in vain is removed again."""
         made = [one for one in (self.path, *self.path.parents) if not os.path.lexists(one)]
         if self._read() is None:
             new_folder(self.path, "")
-        with Folder(self.path).held():
+        with Folder(self.path).locked():
             self._listing = self._read() or self._listing
             try:
                 yield
@@ -61,12 +61,12 @@ class Store:
                     for folder in made:
                         folder.rmdir()
 
-    def match(self, jobs: Sequence[Job], packer: Packer) -> dict[Job, RunResult]:
+    def match(self, jobs: Sequence[Job], builder: RequestBuilder) -> dict[Job, RunResult]:
         """Give each job the folder that it had, or a new one. Return the results that are there."""
         known: dict[str, list[str]] = defaultdict(list)
-        for entry in self._entries():
-            known[entry.fingerprint].append(entry.folder)
-        taken = {entry.folder for entry in self._entries()}
+        for listed in self._listed_runs():
+            known[listed.fingerprint].append(listed.folder)
+        taken = {listed.folder for listed in self._listed_runs()}
         taken |= {one.name for one in (*self.path.glob("run-*"), *self._earlier.glob("run-*"))}
         fresh = (name for number in count(1) if (name := f"run-{number:04}") not in taken)
         results, releases = {}, self._releases()
@@ -77,7 +77,7 @@ class Store:
                 if (
                     not names
                     and older
-                    and is_current(packer.resolve(job.source), self._find(older[0]))
+                    and is_current(builder.resolve(job.source), self._find(older[0]))
                 ):
                     names = older
             name = self._names[job] = names.pop(0) if names else next(fresh)
@@ -94,11 +94,11 @@ class Store:
         The list is written first, and the folders follow it, so a crash between does no harm.
         """
         runs = [
-            Entry(n, written(job.settings), job.fingerprint()) for job, n in self._names.items()
+            ListedRun(n, written(job.settings), job.fingerprint()) for job, n in self._names.items()
         ]
         wanted = set(self._names.values())
-        others = [entry for entry in self._entries() if entry.folder not in wanted]
-        leaving = [entry.folder for entry in others if (self.path / entry.folder).exists()]
+        others = [listed for listed in self._listed_runs() if listed.folder not in wanted]
+        leaving = [listed.folder for listed in others if (self.path / listed.folder).exists()]
         earlier = [e for e in others if e.folder in leaving or (self._earlier / e.folder).exists()]
         with writing(self.path):
             if runs != self._listing.runs or not complete:
@@ -123,32 +123,34 @@ class Store:
         """Those that are kept already."""
         return self._parts[job]
 
-    def lacking(self, job: Job) -> int:
+    def missing_replicas(self, job: Job) -> int:
         """How many replicas are in none of its kept parts."""
         return len(job.replicas) - sum(map(len, self._parts[job]))
 
-    def keep(self, job: Job, part: range, played: Played) -> None:
+    def keep(self, job: Job, part: range, part_result: PartResult) -> None:
         """Keep any part but a run's last."""
-        played.outcome.write(_part_file(self.folder_of(job), part))
+        part_result.outcome.write(_part_file(self.folder_of(job), part))
         self._parts[job].add(part)
 
-    def finish(self, job: Job, part: range, played: Played) -> RunResult:
+    def finish(self, job: Job, part: range, part_result: PartResult) -> RunResult:
         """Write a run's folder, given its last part. Threads may each finish a different run."""
         place, parts = self.folder_of(job), self._parts[job]
-        for name, (mode, content) in played.files.items():
+        for name, (mode, content) in part_result.files.items():
             with replacing(place / name, mode) as file:
                 file.write(content)
         outcomes = {one.start: Outcome.read(_part_file(place, one)) for one in parts}
-        outcomes[part.start] = played.outcome
+        outcomes[part.start] = part_result.outcome
         outcome, folder = merged([outcomes[start] for start in sorted(outcomes)]), Folder(place)
         outcome.write(folder.outcome_file)
         description = replace(
-            job.description, versions=played.versions, folder=str(place.resolve())
+            job.description, versions=part_result.versions, folder=str(place.resolve())
         )
         with writing(place):
             source, description = adopt_arrays(job.source, description, job.scratch, place)
         folder.begin(source.table, description)
-        result = folder.write_up(RunResult(storable(source.table), description, outcome), page=None)
+        result = folder.write_results(
+            RunResult(storable(source.table), description, outcome), page=None
+        )
         shutil.rmtree(place / "parts", ignore_errors=True)
         return result
 
@@ -158,12 +160,12 @@ class Store:
     def _releases(self) -> list[str]:
         """Those that made any of the runs here."""
         releases = set()
-        for entry in self._entries():
+        for listed in self._listed_runs():
             with suppress(InputError, KeyError):
-                releases.add(self._find(entry.folder).description().versions["unspoken"])
+                releases.add(self._find(listed.folder).description().versions["unspoken"])
         return sorted(releases)
 
-    def _entries(self) -> list[Entry]:
+    def _listed_runs(self) -> list[ListedRun]:
         return [*self._listing.runs, *self._listing.earlier]
 
     def _read(self) -> Listing | None:

@@ -23,12 +23,12 @@ from unspoken_runtime.process.standard_streams import drop_failed_writes, protec
 if TYPE_CHECKING:
     from distributed import Worker
 
-TELL_EVERY = 1.0
+REPORT_EVERY = 1.0
 """Seconds between a part's reports of its progress."""
 
 
 @dataclass(frozen=True)
-class Parcel:
+class PartRequest:
     """All that a worker needs. The problem's arrays and the learners' text are in the cast."""
 
     spec: bytes
@@ -40,7 +40,7 @@ class Parcel:
 
 
 @dataclass(frozen=True)
-class Played:
+class PartResult:
     outcome: Outcome
     versions: dict[str, str]
     """The worker's."""
@@ -48,18 +48,18 @@ class Played:
     """The mode and content of transcripts, tickets and journals, by their place in the folder."""
 
 
-def try_loading(parcel: Parcel) -> None:
+def try_loading(request: PartRequest) -> None:
     """Raise InputError if a learner cannot be imported, or does not take its settings."""
-    with _opened(parcel) as (spec, _):
+    with _opened(request) as (spec, _):
         load_learners(spec)
 
 
-def play_part(parcel: Parcel, topic: str) -> Played:
+def play_part(request: PartRequest, topic: str) -> PartResult:
     """Play, and tell of the progress under that topic."""
     from distributed import get_worker
 
-    description = parcel.description
-    with _opened(parcel) as (spec, scratch):
+    description = request.description
+    with _opened(request) as (spec, scratch):
         keys = spec.scenario.environment
         if keys["kind"] == "live" and not keys.get("repeat_calls"):
             _begin_once(f"{topic}-{description.run}")
@@ -67,13 +67,13 @@ def play_part(parcel: Parcel, topic: str) -> Played:
         require_memory(spec.plan, spec.learners, processes_of(spec.plan, description.mode) - 1)
         place = scratch / "run"
         folder = Folder(place) if description.record or description.depends_on else None
-        outcome = play(spec, description, folder, _Teller(get_worker(), topic))
+        outcome = play(spec, description, folder, _WorkerReporter(get_worker(), topic))
         files = {
             file.relative_to(place): (file.stat().st_mode & 0o777, file.read_bytes())
             for file in place.glob("*/**/*")
             if file.is_file()
         }
-    return Played(outcome, installed_versions(), files)
+    return PartResult(outcome, installed_versions(), files)
 
 
 def _begin_once(name: str) -> None:
@@ -90,29 +90,29 @@ def _begin_once(name: str) -> None:
 
 
 @contextmanager
-def _opened(parcel: Parcel) -> Iterator[tuple[RunSpec, Path]]:
+def _opened(request: PartRequest) -> Iterator[tuple[RunSpec, Path]]:
     protect_stderr()
     drop_failed_writes(sys.__stdout__)  # A worker's standard output is only a log.
-    here, wanted = installed_versions()["unspoken"], parcel.description.versions["unspoken"]
+    here, wanted = installed_versions()["unspoken"], request.description.versions["unspoken"]
     if here != wanted:
         raise RunError(f"a worker has unspoken {here}; install {wanted} on every machine")
     with (
         tempfile.TemporaryDirectory(prefix="unspoken-") as scratch,
-        importable(parcel.modules, parcel.searched, Path(scratch, "modules")),
+        importable(request.modules, request.searched, Path(scratch, "modules")),
     ):
         try:
-            spec = pickle.loads(parcel.spec)
+            spec = pickle.loads(request.spec)
         except ImportError as error:
             raise InputError(f"a worker cannot load the code given in Python: {error}") from None
         yield spec, Path(scratch)
 
 
-class _Teller:
+class _WorkerReporter:
     """Passes a run's news on to the sweep, and stops the run once nobody wants it."""
 
     def __init__(self, worker: "Worker", topic: str) -> None:
         self._worker, self._topic, self._key = worker, topic, worker.get_current_task()
-        self._tell_at = time.monotonic() + TELL_EVERY
+        self._report_at = time.monotonic() + REPORT_EVERY
 
     def say(self, text: str) -> None:
         self._worker.log_event(self._topic, (self._key, text))
@@ -125,6 +125,6 @@ class _Teller:
             raise Reschedule
         if self._worker.state.tasks[self._key].state == "cancelled":
             raise RunError("the sweep no longer wants this run")
-        if time.monotonic() > self._tell_at:
-            self._tell_at = time.monotonic() + TELL_EVERY
+        if time.monotonic() > self._report_at:
+            self._report_at = time.monotonic() + REPORT_EVERY
             self._worker.log_event(self._topic, (self._key, episodes))

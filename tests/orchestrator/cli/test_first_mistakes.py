@@ -9,7 +9,7 @@ import pytest
 import unspoken
 from unspoken.cli.options import PATH
 from unspoken.cli.run import run
-from unspoken.report.entries import find_runs
+from unspoken.report.comparison.runs import find_runs
 from unspoken.scenario.resolve import resolve
 from unspoken.scenario.source import open_source, parse_value
 

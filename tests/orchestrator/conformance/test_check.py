@@ -78,14 +78,14 @@ def test_every_built_in_learner_passes_every_trial(name):
 
 
 def test_a_built_in_name_is_tried_wherever_it_exists_with_these_settings():
-    assert check("UCB1").purpose == ("follower in a bandit", "central in a bandit")
-    assert check("paper", {"kappa": 2}).purpose == ("leader in a bandit",)
+    assert check("UCB1").required_trials == ("follower in a bandit", "central in a bandit")
+    assert check("paper", {"kappa": 2}).required_trials == ("leader in a bandit",)
 
 
 def test_a_follower_for_plain_bandits_passes_with_no_options_and_is_told_its_limits():
     verdict = check(Naive)
     assert verdict.passed
-    assert verdict.purpose == ("follower in a bandit",)
+    assert verdict.required_trials == ("follower in a bandit",)
     assert trials(verdict, "limit") == [
         "follower in a bandit: missed leader actions",
         "follower in a bandit: actions that are not on offer",
@@ -118,7 +118,7 @@ def test_a_learner_that_reads_next_state_is_for_mdps_and_one_that_ignores_the_le
         def learn(self, feedback):
             self.last = feedback.next_state
 
-    assert check(Walker).purpose == ("leader in an MDP",)
+    assert check(Walker).required_trials == ("leader in an MDP",)
 
 
 def test_a_learner_is_not_for_what_its_constructor_refuses():
@@ -129,7 +129,7 @@ def test_a_learner_is_not_for_what_its_constructor_refuses():
 
     verdict = check(Episodic)
     assert verdict.passed
-    assert verdict.purpose == ("follower in an MDP",)
+    assert verdict.required_trials == ("follower in an MDP",)
 
 
 def test_a_followers_late_bug_is_a_failure_even_though_it_could_be_a_leader():

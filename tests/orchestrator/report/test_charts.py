@@ -16,7 +16,7 @@ from unspoken.report.drawing import draw_data
 from unspoken.report.heat_maps import table_maps, timelines
 from unspoken.report.scales import scales_of
 from unspoken.results.statistics import difference, interval
-from unspoken.text import breadth, clipped, number, percent
+from unspoken.text import clipped, display_width, number, percent
 
 MEANS = [[0.1, 0.2, 0.3], [0.9, 0.5, 0.4]]
 
@@ -153,7 +153,7 @@ def test_any_values_get_an_axis_that_holds_them_with_a_few_distinct_ticks(values
 @given(st.text(), st.integers(3, 40))
 def test_any_label_is_shortened_to_fit_and_holds_no_control_character(label, most):
     short = clipped(label, most)
-    assert breadth(short) <= most
+    assert display_width(short) <= most
     assert all(letter >= " " for letter in short)
 
 

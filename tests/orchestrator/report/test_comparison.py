@@ -12,24 +12,24 @@ from scipy import stats
 
 from unspoken import InputError, Sweep
 from unspoken.report import write_comparison
-from unspoken.report.comparisons import curve_charts, key_charts, spread_chart
-from unspoken.report.entries import entry_of, find_runs, listed, told_apart
-from unspoken.report.ranking import Measure, ranked, ranking_numbers
+from unspoken.report.comparison.charts import curve_charts, key_charts, spread_chart
+from unspoken.report.comparison.ranking import Measure, rank_runs, ranking_numbers
+from unspoken.report.comparison.runs import compared_run, find_runs, labelled, listed
 
 REGRET = Measure("regret", "regret")
 
 
-def entries(*results):
-    return told_apart([entry_of(result) for result in results])
+def compared_runs(*results):
+    return labelled([compared_run(result) for result in results])
 
 
 def labels(*results):
-    return [entry.label for entry in entries(*results)]
+    return [compared.label for compared in compared_runs(*results)]
 
 
 def ranking(*results):
-    found = entries(*results)
-    return pd.DataFrame(ranking_numbers(ranked(found, Measure.common_to(found))))
+    found = compared_runs(*results)
+    return pd.DataFrame(ranking_numbers(rank_runs(found, Measure.common_to(found))))
 
 
 def live(worth, **keys):
@@ -128,7 +128,7 @@ def test_regret_against_a_key_has_a_line_for_each_value_of_the_other(run):
     grid = {
         (t, d): run(team=t, feedback={"delay": d}) for t in ("paper", "default") for d in (9, 3)
     }
-    _, by_delay = key_charts(entries(*grid.values()), REGRET)
+    _, by_delay = key_charts(compared_runs(*grid.values()), REGRET)
     drawn = {line.style: line for line in by_delay.lines}
     assert [team for team, _ in by_delay.legend] == ["paper", "default"]
     for team, style in by_delay.legend:
@@ -138,8 +138,8 @@ def test_regret_against_a_key_has_a_line_for_each_value_of_the_other(run):
 
 def test_the_spread_marks_the_worst_replicas_and_the_best_action_is_counted(run):
     result = run(team="random", replicas=40, episodes=1000)
-    found = entries(result)
-    crosses = spread_chart(ranked(found, REGRET), REGRET).lines[-1]
+    found = compared_runs(result)
+    crosses = spread_chart(rank_runs(found, REGRET), REGRET).lines[-1]
     assert list(crosses.x) == sorted(result.regret, reverse=True)[:3]
     *_, best_action = curve_charts(found, REGRET)
     assert best_action.lines[0].y[-1] == pytest.approx(1 / 10, abs=0.015)

@@ -9,7 +9,7 @@ import pytest
 from unspoken.cli.printing import print_result
 from unspoken.cli.sweep import _print_sweep
 from unspoken.report import run_page, write_comparison
-from unspoken.report.entries import entry_of, told_apart
+from unspoken.report.comparison.runs import compared_run, labelled
 from unspoken.sweeps.results import Combination, Sweep
 
 LEARNER = """
@@ -29,7 +29,7 @@ def learner_file(tmp_path, monkeypatch):
 
 
 def labels(*results):
-    return [entry.label for entry in told_apart([entry_of(result) for result in results])]
+    return [compared.label for compared in labelled([compared_run(result) for result in results])]
 
 
 def test_runs_on_two_problems_are_also_named_by_their_learners_and_their_feedback(run):

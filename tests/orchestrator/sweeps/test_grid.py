@@ -10,7 +10,7 @@ import unspoken
 from unspoken.cli import main
 from unspoken.scenario.source import open_source
 from unspoken.sweeps import cluster
-from unspoken.sweeps.grid import lay_grid, parse_values
+from unspoken.sweeps.grid import build_grid, parse_values
 
 SCENARIO = """
 episodes = 10
@@ -51,7 +51,7 @@ def test_values_are_split_at_commas_outside_lists_and_quotes(text, values):
 
 
 def test_a_sweep_table_takes_quoted_and_nested_keys_and_paths_from_its_own_folder(source, tmp_path):
-    grid = lay_grid(source, {}, {})
+    grid = build_grid(source, {}, {})
     combinations = list(grid.combinations())
     assert len(combinations) == 8
     assert combinations[1] == {"team": "default", "environment.file": "a.csv", "feedback.delay": 5}
@@ -60,7 +60,7 @@ def test_a_sweep_table_takes_quoted_and_nested_keys_and_paths_from_its_own_folde
 
 
 def test_the_command_line_replaces_or_pins_a_key_of_the_sweep_table(source, tmp_path):
-    grid = lay_grid(source, {"environment.file": ["c.csv"]}, {"team": "random"})
+    grid = build_grid(source, {"environment.file": ["c.csv"]}, {"team": "random"})
     tables = [grid.source_of(settings).table for settings in grid.combinations()]
     assert [(t["team"], t["environment"]["file"], t["feedback"]["delay"]) for t in tables] == [
         ("random", str(tmp_path / "c.csv"), delay) for delay in (0, 5)

@@ -54,7 +54,7 @@ def test_the_libraries_that_a_write_up_needs_are_loaded_by_the_end_of_the_run(re
     loaded = python(f"""
 import sys, unspoken
 from unspoken.results.folder import Folder
-Folder.write_up = lambda folder, result, page: print(*sys.modules) or result
+Folder.write_results = lambda folder, result, page: print(*sys.modules) or result
 unspoken.run("needle", episodes=5, replicas=2, out="out", report={report})
 """)
     assert "scipy.special" in loaded

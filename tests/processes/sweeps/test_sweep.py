@@ -165,14 +165,14 @@ def test_a_worker_that_lacks_the_neighbours_gives_each_seat_copies_of_its_own(
     seen = Path("seen").absolute()
     with Path("v1/agent.py").open("a") as file:
         file.write(f"import os, sys\nprint(sys.path, os.environ, file=open({str(seen)!r}, 'w'))")
-    parcel = jobs.Packer.parcel
+    request = jobs.RequestBuilder.request
 
-    def without_the_originals(packer, task):
+    def without_the_originals(builder, task):
         for folder in ("v1/kit", "v2/kit"):
             shutil.rmtree(folder, ignore_errors=True)
-        return parcel(packer, task)
+        return request(builder, task)
 
-    monkeypatch.setattr(jobs.Packer, "parcel", without_the_originals)
+    monkeypatch.setattr(jobs.RequestBuilder, "request", without_the_originals)
     done = sweep("needle", leader=V1, follower=V2, in_process=in_process, split=4, **TINY)
     assert final_actions(done) == [[1, 2]]
     follower = Path("v2").absolute()
@@ -193,8 +193,10 @@ def test_the_parts_that_arrived_before_an_interruption_are_not_played_again(swee
     with pytest.raises(KeyboardInterrupt):
         sweep("needle", out="out", split=1, **TINY)
     assert pd.read_csv("out/sweep.csv").status.tolist() == ["missing"]
-    parcel, sent = jobs.Packer.parcel, []
-    monkeypatch.setattr(jobs.Packer, "parcel", lambda s, t: sent.append(t.part) or parcel(s, t))
+    request, sent = jobs.RequestBuilder.request, []
+    monkeypatch.setattr(
+        jobs.RequestBuilder, "request", lambda s, t: sent.append(t.part) or request(s, t)
+    )
     monkeypatch.setattr(store.Store, "keep", keep)
     done = sweep("needle", out="out", **TINY)
     assert sorted(replica for part in kept[:2] + sent for replica in part) == [0, 1, 2, 3]

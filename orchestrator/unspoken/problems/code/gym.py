@@ -80,8 +80,8 @@ class Gym(CodeKind, LevelKeys):
 
     def _code(self) -> Code:
         if self.id is None:
-            return self.shipped(self.function)
-        code = self.shipped("gymnasium:make")
+            return self.function_code(self.function)
+        code = self.function_code("gymnasium:make")
         return replace(code, settings={**code.settings, "id": self.id})
 
     def _state_labels(self, states: list[str]) -> tuple[str, ...]:

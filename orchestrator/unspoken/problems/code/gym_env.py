@@ -19,7 +19,7 @@ from unspoken_runtime.arrays import Floats
 from unspoken_runtime.errors import InputError
 
 Env: TypeAlias = gymnasium.Env[Any, Any]
-Outcome: TypeAlias = tuple[float, int, float]
+ModelOutcome: TypeAlias = tuple[float, int, float]
 """A probability, a next state and a reward."""
 
 MOVE_NAMES = {
@@ -101,7 +101,7 @@ def published_model(env: Env, moves: list[int], name: str) -> tuple[Model, Float
         gym_spaces.members(env.action_space),
     )
     numbers, end = {state: number for number, state in enumerate(states)}, len(states)
-    cells: list[list[Outcome]] = []
+    cells: list[list[ModelOutcome]] = []
     for state in states:
         for move in moves:
             place = f"environment: {name} P[{state}][{actions[move]}]"

@@ -12,7 +12,7 @@ from unspoken_environment.problem import Model
 from unspoken_environment.worlds import gym_spaces
 from unspoken_runtime.arrays import Floats
 
-Outcome: TypeAlias = tuple[int | None, float]
+ObservedOutcome: TypeAlias = tuple[int | None, float]
 """A next state, which is None if it is outside the space, and a reward."""
 
 STEPS = 5000
@@ -26,7 +26,7 @@ def follows_model(
     env: gymnasium.Env[Any, Any], model: Model, start: Floats, moves: list[int], horizon: int
 ) -> bool:
     """Whether every outcome met is in the model, and about as frequent as the model says."""
-    seen: dict[int, Counter[Outcome]] = defaultdict(Counter)
+    seen: dict[int, Counter[ObservedOutcome]] = defaultdict(Counter)
     for cell, outcome in _random_play(env, moves, horizon):
         seen[cell][outcome] += 1
     return all(_agree(counts, _chances(model, start, cell)) for cell, counts in seen.items())
@@ -34,7 +34,7 @@ def follows_model(
 
 def _random_play(
     env: gymnasium.Env[Any, Any], moves: list[int], horizon: int
-) -> Iterator[tuple[int, Outcome]]:
+) -> Iterator[tuple[int, ObservedOutcome]]:
     """Yield each step's cell of the model and its outcome. Fixed seeds make it repeatable."""
     numbers = {state: n for n, state in enumerate(gym_spaces.members(env.observation_space))}
     actions, end = gym_spaces.members(env.action_space), len(numbers)
@@ -54,17 +54,17 @@ def _random_play(
         yield cell, (state, float(reward))
 
 
-def _chances(model: Model, start: Floats, cell: int) -> Mapping[Outcome, float]:
+def _chances(model: Model, start: Floats, cell: int) -> Mapping[ObservedOutcome, float]:
     if cell == START:
         return {(int(state), 0.0): start[state] for state in np.flatnonzero(start)}
-    chances: dict[Outcome, float] = defaultdict(float)
+    chances: dict[ObservedOutcome, float] = defaultdict(float)
     for at in range(model.first[cell], model.first[cell + 1]):
         chances[int(model.next_state[at]), float(model.reward[0, at])] += model.probability[at]
     return chances
 
 
-def _agree(counts: Counter[Outcome], chances: Mapping[Outcome, float]) -> bool:
-    matched: Counter[Outcome] = Counter()
+def _agree(counts: Counter[ObservedOutcome], chances: Mapping[ObservedOutcome, float]) -> bool:
+    matched: Counter[ObservedOutcome] = Counter()
     for (state, reward), count in counts.items():
         # An environment may pay in single precision.
         alike = [o for o in chances if o[0] == state and math.isclose(o[1], reward, rel_tol=1e-6)]

@@ -24,13 +24,15 @@ class CodeKind(VaryingKind):
 
     options: dict[str, Any] = Field(default_factory=dict)
 
-    def shipped(self, function: Any) -> Code:
-        code = ship(function, self.options, "environment.function", "environment.options")
+    def function_code(self, function: Any) -> Code:
+        code = code_for_ticket(
+            function, self.options, "environment.function", "environment.options"
+        )
         require_plain(code.settings, "environment.options", finite=True)
         return code
 
 
-def ship(given: Any, settings: dict[str, Any], key: str, place: str) -> Code:
+def code_for_ticket(given: Any, settings: dict[str, Any], key: str, place: str) -> Code:
     """Take `file.py:name`, `module:name` or the thing itself. Its settings are under `place`."""
     if callable(given):
         name = getattr(given, "__qualname__", type(given).__qualname__)

@@ -17,7 +17,7 @@ from unspoken_runtime.errors import InputError
 Values: TypeAlias = Annotated[list[bool | int | float | str], Field(min_length=1)]
 
 
-class Live(CodeKind):
+class LiveKind(CodeKind):
     """Your function, simulator or device gives the rewards, so the optimum is unknown."""
 
     unsupported = AS_THEY_ARE | {
@@ -49,7 +49,7 @@ class Live(CodeKind):
             for n, (level, name, values) in enumerate(zip(plain, names, actions, strict=True), 1)
         )
         settings = {"actions": actions, "states": states, "repeat_calls": self.repeat_calls}
-        code = self.shipped(self.function)
+        code = self.function_code(self.function)
         problem = Problem(
             levels=levels,
             source=Source("Live", settings, code, self.stationary),

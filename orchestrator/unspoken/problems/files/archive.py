@@ -91,8 +91,8 @@ class Archive:
         with reading(self._path, FORM):
             header = self._reader.header(name)
         if header.dtype.kind not in "biuf":
-            held = "Python objects" if header.dtype.hasobject else f"the type {header.dtype}"
-            raise InputError(f"{self.place(name)}: must hold real numbers, not {held}")
+            found = "Python objects" if header.dtype.hasobject else f"the type {header.dtype}"
+            raise InputError(f"{self.place(name)}: must hold real numbers, not {found}")
         if min(header.shape, default=0) < 1:
             raise InputError(f"{self.place(name)}: has the shape {header.shape}, which is no table")
         return header

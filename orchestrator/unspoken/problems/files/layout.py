@@ -13,7 +13,7 @@ from unspoken.problems.files.margins import names_margin
 from unspoken.validation import shown, suggestion
 from unspoken_runtime.errors import InputError
 
-Grid: TypeAlias = list[list[str]]
+CellGrid: TypeAlias = list[list[str]]
 
 _IS_WHOLE = re.compile(r"-?\d+([.,]0+)?").fullmatch
 _HAS_THREE_DIGITS = re.compile(r"[1-9][.,]?\d[.,]?\d").search
@@ -23,7 +23,7 @@ _NAMES_QUANTITY = re.compile(
 ).search
 
 
-def first_row_is_header(place: str, grid: Grid) -> bool:
+def first_row_is_header(place: str, grid: CellGrid) -> bool:
     """Decide about a first row with numbers in it, which may be labels such as doses."""
     (corner, *heads), *below = grid
     if not below:
@@ -50,7 +50,7 @@ def first_row_is_header(place: str, grid: Grid) -> bool:
     return False
 
 
-def label_column(name: str, grid: Grid, header: bool, given: bool | str | None) -> int | None:
+def label_column(name: str, grid: CellGrid, header: bool, given: bool | str | None) -> int | None:
     """The column that holds the rows' labels, if any. `given` is the key `row_labels`."""
     if isinstance(given, str):
         return _named_column(name, grid[0] if header else [], given)
@@ -92,7 +92,7 @@ def _named_column(name: str, heads: list[str], wanted: str) -> int:
     return keys.index(column_key(wanted))
 
 
-def _is_row_numbers_before_labels(name: str, heads: list[str], body: Grid) -> bool:
+def _is_row_numbers_before_labels(name: str, heads: list[str], body: CellGrid) -> bool:
     """Whether the first column is only the index that pandas and R write in front of a table."""
     first, second = ([cells[column] for cells in body] for column in (0, 1))
     if len(heads) < 2 or not all(map(_IS_WHOLE, first)):

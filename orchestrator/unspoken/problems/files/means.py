@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from unspoken.problems import limits
 from unspoken.problems.files.cells import as_label, check_percentages, is_number, read_numbers
 from unspoken.problems.files.layout import (
-    Grid,
+    CellGrid,
     counts_from,
     first_row_is_header,
     label_column,
@@ -19,9 +19,9 @@ from unspoken.problems.files.layout import (
 from unspoken.problems.files.margins import is_margin, names_margin, names_total
 from unspoken.problems.files.sheets import (
     HEADER_ROWS,
-    Row,
     Sheet,
     SheetKeys,
+    SheetRow,
     extent,
     ragged,
     settle_hidden,
@@ -50,7 +50,7 @@ class Means:
 
 
 @dataclass(frozen=True)
-class _Line:
+class _RowOrColumn:
     """A row or a column of means."""
 
     index: int
@@ -66,9 +66,9 @@ def read_table(sheets: list[Sheet], keys: TableKeys, span: tuple[float, float] |
         sheets, lambda one: any(map(_has_number, islice(one.rows(), HEADER_ROWS)))
     )
     sheet, notes = settle_hidden(sheet, keys.hidden, columns=True), list(sheet.notes)
-    grid, rows, columns = _laid_out(sheet, keys, notes)
+    grid, rows, columns = _find_table(sheet, keys, notes)
 
-    def leave_out(margins: list[_Line], lines: list[_Line]) -> list[_Line]:
+    def leave_out(margins: list[_RowOrColumn], lines: list[_RowOrColumn]) -> list[_RowOrColumn]:
         notes.extend(f"{sheet.name}: left out {_titled(line)}, as a total" for line in margins)
         return [line for line in lines if line not in margins]
 
@@ -92,9 +92,9 @@ def read_table(sheets: list[Sheet], keys: TableKeys, span: tuple[float, float] |
     return Means(means, (_labels(rows), _labels(columns)), locate, tuple(notes))
 
 
-def _laid_out(
+def _find_table(
     sheet: Sheet, keys: TableKeys, notes: list[str]
-) -> tuple[Grid, list[_Line], list[_Line]]:
+) -> tuple[CellGrid, list[_RowOrColumn], list[_RowOrColumn]]:
     """Return the table's cells, and those of its rows and columns that hold means."""
     filled = _filled_rows(sheet)
     pivot = _pivot_with_levels(filled) if keys.header is not False else None
@@ -109,7 +109,7 @@ def _laid_out(
         had_total |= total and extent(cells) > 1
         rows.pop()
         notes.append(f"{sheet.name}: left out row {number}, {shown(cells[0])}, below the table")
-    numbers, (grid, indent) = [number for number, _ in rows], _squared(sheet, rows)
+    numbers, (grid, indent) = [number for number, _ in rows], _trimmed_grid(sheet, rows)
     header, given = keys.header, keys.row_labels
     if header is None:
         place = f"{sheet.name} row {numbers[0]}"
@@ -126,13 +126,13 @@ def _laid_out(
         no_means.add(0)
         notes.append(f"{sheet.name}: left out the row numbers in column {indent + 1}")
     row_lines = [
-        _Line(at, None if side is None else as_label(grid[at][side]), f"row {numbers[at]}")
+        _RowOrColumn(at, None if side is None else as_label(grid[at][side]), f"row {numbers[at]}")
         for at in range(header, len(grid))
     ]
     column_lines = [
-        _Line(at, as_label(text), f"column {shown(as_label(text))}")
+        _RowOrColumn(at, as_label(text), f"column {shown(as_label(text))}")
         if header
-        else _Line(at, None, f"column {indent + at + 1}")
+        else _RowOrColumn(at, None, f"column {indent + at + 1}")
         for at, text in enumerate(grid[0])
         if at not in no_means
     ]
@@ -144,9 +144,9 @@ def _laid_out(
 
 def _numbers(
     sheet: Sheet,
-    grid: Grid,
-    rows: list[_Line],
-    columns: list[_Line],
+    grid: CellGrid,
+    rows: list[_RowOrColumn],
+    columns: list[_RowOrColumn],
     decimal: str | None,
     span: tuple[float, float] | None,
     notes: list[str],
@@ -168,7 +168,9 @@ def _numbers(
     return means
 
 
-def _remedy(cells: NDArray[np.object_], rows: list[_Line], columns: list[_Line]) -> str:
+def _remedy(
+    cells: NDArray[np.object_], rows: list[_RowOrColumn], columns: list[_RowOrColumn]
+) -> str:
     """What to do about text among the means."""
     if columns[0].label is None and not all(map(is_number, filter(None, cells[0]))):
         return "; if the row holds labels, set environment.header to true"
@@ -183,13 +185,15 @@ def _remedy(cells: NDArray[np.object_], rows: list[_Line], columns: list[_Line])
     return "; write one, or empty the cell if the pair is never offered"
 
 
-def _margins(sheet: Sheet, means: Floats, lines: list[_Line], across: list[_Line]) -> list[_Line]:
+def _margins(
+    sheet: Sheet, means: Floats, lines: list[_RowOrColumn], across: list[_RowOrColumn]
+) -> list[_RowOrColumn]:
     """Those of the lines whose label and numbers are a margin's. `means` is `[line, across]`."""
-    suspects, crossing = _named(names_margin, lines), _named(names_margin, across)
+    candidates, crossing = _named(names_margin, lines), _named(names_margin, across)
     inner = means[:, ~np.array(_among(across, crossing))]
-    others = inner[~np.array(_among(lines, suspects))].T
+    others = inner[~np.array(_among(lines, candidates))].T
     found = []
-    for line in suspects:
+    for line in candidates:
         entries = [
             (value, parts[~np.isnan(parts)])
             for value, parts in zip(inner[lines.index(line)], others, strict=True)
@@ -201,23 +205,23 @@ def _margins(sheet: Sheet, means: Floats, lines: list[_Line], across: list[_Line
     return found
 
 
-def _named(test: Callable[[str], bool], lines: list[_Line]) -> list[_Line]:
+def _named(test: Callable[[str], bool], lines: list[_RowOrColumn]) -> list[_RowOrColumn]:
     return [line for line in lines if line.label and test(line.label)]
 
 
-def _among(lines: list[_Line], chosen: list[_Line]) -> list[bool]:
+def _among(lines: list[_RowOrColumn], chosen: list[_RowOrColumn]) -> list[bool]:
     return list(map(set(chosen).__contains__, lines))
 
 
-def _titled(line: _Line) -> str:
+def _titled(line: _RowOrColumn) -> str:
     return f"{line.name}, {shown(line.label)}" if line.name.startswith("row") else line.name
 
 
-def _labels(lines: list[_Line]) -> tuple[str, ...] | None:
+def _labels(lines: list[_RowOrColumn]) -> tuple[str, ...] | None:
     return tuple(line.label for line in lines if line.label) or None
 
 
-def _require_distinct(lines: list[_Line], place: Callable[[_Line], str]) -> None:
+def _require_distinct(lines: list[_RowOrColumn], place: Callable[[_RowOrColumn], str]) -> None:
     seen = {""}
     for line in lines:
         if line.label in seen:
@@ -227,7 +231,7 @@ def _require_distinct(lines: list[_Line], place: Callable[[_Line], str]) -> None
             seen.add(line.label)
 
 
-def _filled_rows(sheet: Sheet) -> list[Row]:
+def _filled_rows(sheet: Sheet) -> list[SheetRow]:
     rows, size = [], 0
     for number, cells in sheet.rows():
         size += len(cells)
@@ -238,7 +242,7 @@ def _filled_rows(sheet: Sheet) -> list[Row]:
     return rows
 
 
-def _pivot_with_levels(rows: list[Row]) -> list[Row] | None:
+def _pivot_with_levels(rows: list[SheetRow]) -> list[SheetRow] | None:
     """The header and the body, if pandas has given the values' and the index's names a row each."""
     for at, (top, heads, index) in enumerate(zip(rows, rows[1:], rows[2:-1], strict=False)):
         if _has_number(top):
@@ -249,7 +253,7 @@ def _pivot_with_levels(rows: list[Row]) -> list[Row] | None:
     return None
 
 
-def _below_titles(sheet: Sheet, rows: list[Row]) -> list[Row]:
+def _below_titles(sheet: Sheet, rows: list[SheetRow]) -> list[SheetRow]:
     """The rows from the header on. One that lacks its corner, as R writes it, is given one."""
     fields = _fields(rows)
     rows = list(dropwhile(lambda row: row[0] in fields, rows))
@@ -263,7 +267,7 @@ def _below_titles(sheet: Sheet, rows: list[Row]) -> list[Row]:
     return rows[start:]
 
 
-def _end_of_titles(sheet: Sheet, rows: list[Row]) -> int:
+def _end_of_titles(sheet: Sheet, rows: list[SheetRow]) -> int:
     """Where the table begins: at a header that is all text, or else at its first numbers."""
     numeric = compress(count(), map(_has_number, rows))
     if (start := next(numeric, None)) is None:
@@ -278,14 +282,14 @@ def _end_of_titles(sheet: Sheet, rows: list[Row]) -> int:
     return max(above, key=lambda i: (extents[i], sum(map(bool, rows[i][1][1:]))), default=start)
 
 
-def _fields(rows: list[Row]) -> set[int]:
+def _fields(rows: list[SheetRow]) -> set[int]:
     """The numbers of the rows that are like "Runs:, 200", beside a wider table."""
     width = max((extent(cells) for _, cells in rows), default=0)
     extents = {number: extent(cells) for number, cells in rows if cells[0].endswith(":")}
     return set() if width in extents.values() else set(extents)
 
 
-def _squared(sheet: Sheet, rows: list[Row]) -> tuple[Grid, int]:
+def _trimmed_grid(sheet: Sheet, rows: list[SheetRow]) -> tuple[CellGrid, int]:
     """Cut away the empty columns on both sides. Return the cells, and how many went on the left."""
     width = max(extent(cells) for _, cells in rows)
     limits.require(sheet.name, len(rows) * width, "cells", limits.CELLS)
@@ -297,5 +301,5 @@ def _squared(sheet: Sheet, rows: list[Row]) -> tuple[Grid, int]:
     return [(cells + [""] * (width - len(cells)))[indent:width] for _, cells in rows], indent
 
 
-def _has_number(row: Row) -> bool:
+def _has_number(row: SheetRow) -> bool:
     return any(map(is_number, row[1]))

@@ -14,9 +14,9 @@ from unspoken.problems.files.cells import as_label, check_percentages, column_ke
 from unspoken.problems.files.margins import is_margin, names_margin, names_total, subtotalled
 from unspoken.problems.files.sheets import (
     HEADER_ROWS,
-    Row,
     Sheet,
     SheetKeys,
+    SheetRow,
     extent,
     ragged,
     settle_hidden,
@@ -97,13 +97,13 @@ def read_samples(
 def _margins(data: Measurements, declared: bool) -> set[int]:
     """The combinations that sum up others. If totals are `declared`, their labels are enough."""
     words = set(filter(names_margin, {label for labels in data.combinations for label in labels}))
-    suspects = {
+    candidates = {
         code: labels
         for code, labels in enumerate(data.combinations)
         if words.intersection(labels) or (declared and not any(labels))
     }
-    if declared or not suspects:
-        return set(suspects)
+    if declared or not candidates:
+        return set(candidates)
     codes = np.asarray(data.combination)
     order = np.argsort(codes, kind="stable")
     samples = np.split(order, np.cumsum(np.bincount(codes))[:-1])
@@ -125,17 +125,17 @@ def _margins(data: Measurements, declared: bool) -> set[int]:
     found: set[int] = set()
     for column in range(len(data.columns) - 1):
         for word in sorted(words):
-            own = [code for code, labels in suspects.items() if labels[column] == word]
+            own = [code for code, labels in candidates.items() if labels[column] == word]
             # A margin has one row for each combination, so what was measured again is an action.
             if not own or any(len(samples[code]) > 1 for code in own):
                 continue
             entries = [
-                (data.reward[samples[code][0]], data.reward[summed_up(suspects[code], word)])
+                (data.reward[samples[code][0]], data.reward[summed_up(candidates[code], word)])
                 for code in own
             ]
-            if any("" in suspects[code] for code in own) and len(entries[0][1]) < 2:
+            if any("" in candidates[code] for code in own) and len(entries[0][1]) < 2:
                 continue  # It sums up nothing, so it is refused for the action that it lacks.
-            crossed = any(suspects[code].count(word) > 1 for code in own)
+            crossed = any(candidates[code].count(word) > 1 for code in own)
             place = f"{data.sheet} row {data.rows[samples[own[0]][0]]}"
             if (crossed and names_total(word)) or is_margin(word, place, entries, crossed=crossed):
                 found.update(own)
@@ -164,10 +164,10 @@ def _without(data: Measurements, margins: set[int]) -> Measurements:
     )
 
 
-def _header(sheet: Sheet, keys: set[str]) -> Row:
+def _header(sheet: Sheet, keys: set[str]) -> SheetRow:
     """The first row that has all the columns, or else the fullest of those that have most."""
 
-    def likeness(row: Row) -> tuple[int, int]:
+    def likeness(row: SheetRow) -> tuple[int, int]:
         found = len(keys.intersection(map(column_key, row[1])))
         return found, (found < len(keys)) * sum(map(bool, row[1]))
 

@@ -18,7 +18,7 @@ from unspoken.text import counted
 from unspoken.validation import Section, shown, suggestion
 from unspoken_runtime.errors import InputError
 
-Row: TypeAlias = tuple[int, list[str]]
+SheetRow: TypeAlias = tuple[int, list[str]]
 """A row's number, counted from one as a spreadsheet shows it, and its cells."""
 
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
@@ -47,7 +47,7 @@ class SheetKeys(Section):
 class Sheet:
     name: str
     """For messages."""
-    rows: Callable[[], Iterator[Row]]
+    rows: Callable[[], Iterator[SheetRow]]
     """Starts at the top on each call."""
     delimiter: str | None = None
     """None in a workbook, where a row ends at its last filled cell."""
@@ -112,7 +112,7 @@ def settle_hidden(sheet: Sheet, choice: str | None, *, columns: bool) -> Sheet:
     if not columns:
         hidden = Hidden(hidden.rows)
 
-    def visible() -> Iterator[Row]:
+    def visible() -> Iterator[SheetRow]:
         for number, cells in sheet.rows():
             seen = [cell for at, cell in enumerate(cells, 1) if at not in hidden.columns]
             seen = [] if number in hidden.rows else seen
@@ -184,7 +184,7 @@ def _sniff(path: Path, text: str) -> str:
     return str(dialect.delimiter or ",")  # A single column has none.
 
 
-def _text_rows(path: Path, encoded: bytes, delimiter: str) -> Iterator[Row]:
+def _text_rows(path: Path, encoded: bytes, delimiter: str) -> Iterator[SheetRow]:
     lines = io.TextIOWrapper(io.BytesIO(encoded), "utf-8", newline="")
     # Unless it is strict, the reader takes all that follows a stray quote for one cell.
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -198,7 +198,7 @@ def _text_rows(path: Path, encoded: bytes, delimiter: str) -> Iterator[Row]:
         ) from None
 
 
-def _page_rows(path: Path, page: Any) -> Iterator[Row]:
+def _page_rows(path: Path, page: Any) -> Iterator[SheetRow]:
     with reading(path, "an .xlsx workbook"):
         yield from _numbered(path, cell_texts(page))
 
@@ -208,7 +208,7 @@ def _page_hidden(path: Path, page: Any) -> Hidden:
         return hidden_lines(page)
 
 
-def _numbered(path: Path, rows: Iterable[list[str]]) -> Iterator[Row]:
+def _numbered(path: Path, rows: Iterable[list[str]]) -> Iterator[SheetRow]:
     rows = iter(rows)
     yield from zip(range(1, limits.ROWS + 1), rows, strict=False)
     if next(rows, None) is not None:

@@ -29,10 +29,10 @@ class Corridor(Kind):
     seed: Seed = 0
 
     @abstractmethod
-    def moves(self, state: Ints, stays_home: Flags, right: Flags) -> tuple[Ints, Floats]:
+    def moves(self, state: Ints, takes_pittance: Flags, right: Flags) -> tuple[Ints, Floats]:
         """Take `[cell, 1]` arrays; return next states and probabilities, `[cell, successor]`."""
 
-    def lay_out(
+    def build_corridor(
         self, levels: tuple[Level, Level], state_labels: tuple[str, ...], horizon: int
     ) -> Problem:
         rng = generator(self.seed)
@@ -70,12 +70,12 @@ class River(Corridor):
         courses = ("drift", *numbered("course ", self.rows)[1:])
         levels = Level("course", courses), Level("stroke", numbered("stroke ", self.columns))
         places = ("mouth", *numbered("reach ", self.states)[1:-1], "spring")
-        return self.lay_out(levels, places, 2 * self.states)
+        return self.build_corridor(levels, places, 2 * self.states)
 
-    def moves(self, state: Ints, stays_home: Flags, right: Flags) -> tuple[Ints, Floats]:
+    def moves(self, state: Ints, takes_pittance: Flags, right: Flags) -> tuple[Ints, Floats]:
         # The chances of going down, staying and going up.
         rowing = np.where(right, [0, 1 - self.progress, self.progress], [0.5, 0.5, 0])
-        return state + np.array([-1, 0, 1]), np.where(stays_home, [1.0, 0, 0], rowing)
+        return state + np.array([-1, 0, 1]), np.where(takes_pittance, [1.0, 0, 0], rowing)
 
 
 class Lock(Corridor):
@@ -86,7 +86,7 @@ class Lock(Corridor):
     def build(self) -> Problem:
         dials = ("give up", *numbered("dial ", self.rows)[1:])
         levels = Level("dial", dials), Level("notch", numbered("notch ", self.columns))
-        return self.lay_out(levels, numbered("pins set: ", self.states), self.states)
+        return self.build_corridor(levels, numbered("pins set: ", self.states), self.states)
 
-    def moves(self, state: Ints, stays_home: Flags, right: Flags) -> tuple[Ints, Floats]:
+    def moves(self, state: Ints, takes_pittance: Flags, right: Flags) -> tuple[Ints, Floats]:
         return np.where(right, state + 1, 0), np.ones(state.shape)

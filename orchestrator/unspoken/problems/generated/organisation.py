@@ -17,7 +17,7 @@ from unspoken.problems import limits
 from unspoken.problems.generated.random import generator
 from unspoken.problems.kind import ONE_STAGE_ONLY, Actions, Seed, Share, VaryingKind
 from unspoken.problems.levels import numbered
-from unspoken.problems.models import lottery_model
+from unspoken.problems.models import categorical_model
 from unspoken_environment.problem import Level, Problem
 
 DEPARTMENTS = ("sales", "support", "engineering", "research", "marketing", "operations")
@@ -54,7 +54,7 @@ class Organisation(VaryingKind):
         spent = budget[:, None, None]
         success = skill * np.minimum(1, spent / need) ** 2
         profit = np.stack(np.broadcast_arrays(-spent, self.payoff * need - spent, skill)[:2], -1)
-        model = lottery_model(
+        model = categorical_model(
             np.stack([1 - success, success], -1).reshape(cells, 2), profit.reshape(cells, 2)
         )
         levels = (

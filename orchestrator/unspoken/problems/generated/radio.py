@@ -19,23 +19,23 @@ from pydantic import Field
 
 from unspoken.problems import limits
 from unspoken.problems.kind import ONE_STAGE_ONLY, TWO_AGENTS_ONLY, Horizon, Share, VaryingKind
-from unspoken.problems.models import lottery_model, starting_in
+from unspoken.problems.models import categorical_model, starting_in
 from unspoken_environment.problem import Level, Problem
 from unspoken_runtime.arrays import Floats
 
 Decibels: TypeAlias = Annotated[float, Field(ge=-300, le=300)]
 Loss: TypeAlias = Annotated[float, Field(ge=0, le=300)]
-Several: TypeAlias = Annotated[tuple[Decibels, ...], Field(min_length=1, max_length=1000)]
+DecibelList: TypeAlias = Annotated[tuple[Decibels, ...], Field(min_length=1, max_length=1000)]
 Rate: TypeAlias = Annotated[float, Field(gt=0, le=30)]
 
 
-class Band(VaryingKind):
+class RadioKind(VaryingKind):
     """The physical settings. A list of gains is repeated if there are more channels."""
 
     channels: Annotated[int, Field(ge=1, le=1000)] = 4
-    powers_dbm: Several = (0.0, 10.0, 20.0)
-    primary_gains_db: Several = (-92.0, -101.0, -104.0, -96.0)
-    secondary_gains_db: Several = (-90.0, -108.0, -112.0, -110.0)
+    powers_dbm: DecibelList = (0.0, 10.0, 20.0)
+    primary_gains_db: DecibelList = (-92.0, -101.0, -104.0, -96.0)
+    secondary_gains_db: DecibelList = (-90.0, -108.0, -112.0, -110.0)
     cross_gain_db: Decibels = -88.0
     leakage_db: Loss = 10.0
     noise_floor_dbm: Decibels = -100.0
@@ -110,7 +110,7 @@ class Band(VaryingKind):
         return values
 
 
-class Radio(Band):
+class Radio(RadioKind):
     """Two radio links share a band, under fading and each other's interference."""
 
     unsupported = ONE_STAGE_ONLY | {"horizon": 'radio is a bandit; see kind = "radio-mdp"'}
@@ -118,19 +118,19 @@ class Radio(Band):
     def build(self) -> Problem:
         self.require_room(1)
         chances, totals = self.throughput(np.zeros(self.channels), [1.0])
-        model = lottery_model(chances.reshape(self.joint_actions, -1), totals)
+        model = categorical_model(chances.reshape(self.joint_actions, -1), totals)
         return self.finish_varying(Problem(levels=self.levels, models=(model,)), _throughput)
 
 
-class RadioMdp(Band):
+class RadioMdp(RadioKind):
     """The radio problem with channels that turn bad and recover, and a cost for retuning."""
 
     unsupported = TWO_AGENTS_ONLY
 
     channels: Annotated[int, Field(ge=1, le=12)] = 2
-    powers_dbm: Several = (5.0, 20.0)
-    primary_gains_db: Several = (-96.0, -100.0)
-    secondary_gains_db: Several = (-102.0, -98.0)
+    powers_dbm: DecibelList = (5.0, 20.0)
+    primary_gains_db: DecibelList = (-96.0, -100.0)
+    secondary_gains_db: DecibelList = (-102.0, -98.0)
     leakage_db: Loss = 30.0
     horizon: Horizon = 8
     worsen: Share = 0.15
@@ -154,7 +154,7 @@ class RadioMdp(Band):
         chances = chances[..., None, :] * change[:, None, None, None, :, None]
         next_state = np.arange(patterns)[:, None] * self.channels + channel[:, None, None, None]
         cells = patterns * self.channels * self.joint_actions
-        model = lottery_model(
+        model = categorical_model(
             chances.reshape(cells, -1),
             np.tile(slots[0][1], patterns),
             np.broadcast_to(next_state, chances.shape).reshape(cells, -1),

@@ -31,7 +31,7 @@ def generator(seed: int) -> np.random.Generator:
     return np.random.Generator(np.random.PCG64(seed))
 
 
-class Drawn(Kind):
+class RandomKind(Kind):
     rows: Actions = 10
     columns: Actions = 10
     seed: Seed = 0
@@ -42,7 +42,7 @@ class Drawn(Kind):
         return list(rng.uniform(*(self.range or UNIT), (tables, *shape)))
 
 
-class RandomTable(Drawn):
+class RandomTable(RandomKind):
     """A table of random means, for two agents or a chain."""
 
     unsupported = ONE_STAGE_ONLY
@@ -58,7 +58,7 @@ class RandomTable(Drawn):
         return self.finish(Problem(levels=plain_levels(sizes, "environment"), models=(model,)))
 
 
-class RandomStar(Drawn):
+class RandomStar(RandomKind):
     """A table of random means for each of several followers."""
 
     unsupported = NOT_IN_A_STAR
@@ -70,7 +70,7 @@ class RandomStar(Drawn):
         return self.finish(star_problem(tables))
 
 
-class RandomMdp(Drawn):
+class RandomMdp(RandomKind):
     """An MDP with random means, in which each cell leads to a few random states."""
 
     unsupported = TWO_AGENTS_ONLY

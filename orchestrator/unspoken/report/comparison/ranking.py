@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from unspoken.report.chart import Columns, stacked
-from unspoken.report.entries import Entry
+from unspoken.report.comparison.runs import ComparedRun
 from unspoken.results.statistics import difference, interval
 from unspoken.results.tables import with_ends
 from unspoken_runtime.arrays import Floats
@@ -22,15 +22,15 @@ class Measure:
     word: str
 
     @classmethod
-    def common_to(cls, entries: Sequence[Entry]) -> "Measure":
-        if all("regret" in entry.totals for entry in entries):
+    def common_to(cls, runs: Sequence[ComparedRun]) -> "Measure":
+        if all("regret" in run.totals for run in runs):
             return cls("regret", "regret")
-        if len({entry.reward_word for entry in entries}) > 1:
+        if len({run.reward_word for run in runs}) > 1:
             raise InputError(
                 "these runs cannot be compared: some have no regret, and some have costs where "
                 "others have rewards; report on each kind apart"
             )
-        return cls("reward", entries[0].reward_word)
+        return cls("reward", runs[0].reward_word)
 
     @property
     def stem(self) -> str:
@@ -55,8 +55,8 @@ class Gap:
 
 
 @dataclass(frozen=True)
-class Standing:
-    entry: Entry
+class RankedRun:
+    run: ComparedRun
     rank: int | None
     """None for a partial run, whose total is over fewer episodes."""
     totals: Floats
@@ -69,58 +69,58 @@ class Standing:
     @property
     def follower_regret(self) -> tuple[float, float] | None:
         """In a general-sum game: its mean, and the half width of its interval."""
-        totals = self.entry.totals.get(FOLLOWER_REGRET.series)
+        totals = self.run.totals.get(FOLLOWER_REGRET.series)
         return None if totals is None else interval(totals)
 
 
-def ranked(entries: Sequence[Entry], measure: Measure) -> list[Standing]:
-    def place(entry: Entry) -> tuple[bool, float]:
-        return entry.partial, float(measure.badness(entry.totals[measure.series]).mean())
+def rank_runs(runs: Sequence[ComparedRun], measure: Measure) -> list[RankedRun]:
+    def place(run: ComparedRun) -> tuple[bool, float]:
+        return run.partial, float(measure.badness(run.totals[measure.series]).mean())
 
-    standings: list[Standing] = []
-    leaders: dict[str, tuple[int, Entry]] = {}
-    for rank, entry in enumerate(sorted(entries, key=place), 1):
-        totals, gap = entry.totals[measure.series], None
-        if not entry.partial:
-            best_rank, best = leaders.setdefault(entry.problem, (rank, entry))
-            if best is not entry:
-                paired = _streams(best) == _streams(entry)
+    ranking: list[RankedRun] = []
+    best_runs: dict[str, tuple[int, ComparedRun]] = {}
+    for rank, run in enumerate(sorted(runs, key=place), 1):
+        totals, gap = run.totals[measure.series], None
+        if not run.partial:
+            best_rank, best = best_runs.setdefault(run.problem, (rank, run))
+            if best is not run:
+                paired = _streams(best) == _streams(run)
                 gap = Gap(
                     best_rank, *difference(totals, best.totals[measure.series], paired), paired
                 )
         worst = int(measure.badness(totals).argmax())
-        standings.append(
-            Standing(entry, None if entry.partial else rank, totals, *interval(totals), worst, gap)
+        ranking.append(
+            RankedRun(run, None if run.partial else rank, totals, *interval(totals), worst, gap)
         )
-    return standings
+    return ranking
 
 
-def ranking_numbers(standings: Sequence[Standing]) -> Columns:
-    general_sum = any(standing.follower_regret for standing in standings)
+def ranking_numbers(ranking: Sequence[RankedRun]) -> Columns:
+    general_sum = any(ranked.follower_regret for ranked in ranking)
 
-    def row(standing: Standing) -> dict[str, Any]:
-        entry, gap = standing.entry, standing.gap
-        followers = with_ends("follower_regret", *standing.follower_regret or (np.nan, np.nan))
+    def row(ranked: RankedRun) -> dict[str, Any]:
+        run, gap = ranked.run, ranked.gap
+        followers = with_ends("follower_regret", *ranked.follower_regret or (np.nan, np.nan))
         return {
-            "rank": standing.rank,
-            "run": entry.label,
-            **entry.varied,
-            "played_by": entry.played_by,
-            **with_ends("mean", standing.mean, standing.half_width),
-            "worst": standing.totals[standing.worst],
+            "rank": ranked.rank,
+            "run": run.label,
+            **run.varied,
+            "played_by": run.played_by,
+            **with_ends("mean", ranked.mean, ranked.half_width),
+            "worst": ranked.totals[ranked.worst],
             "against_rank": gap and gap.to_rank,
             **with_ends("difference", *((gap.mean, gap.half_width) if gap else (np.nan, np.nan))),
             "paired": gap and gap.paired,
             **(followers if general_sum else {}),
-            "share_on_best": entry.share_on_best,
-            "breaks_silence": entry.baseline,
-            "partial": entry.partial,
-            "folder": entry.folder and str(entry.folder),
+            "share_on_best": run.share_on_best,
+            "breaks_silence": run.baseline,
+            "partial": run.partial,
+            "folder": run.folder and str(run.folder),
         }
 
-    return stacked(map(row, standings))
+    return stacked(map(row, ranking))
 
 
-def _streams(entry: Entry) -> list[int]:
+def _streams(run: ComparedRun) -> list[int]:
     """Runs that agree in these meet the same luck, replica by replica."""
-    return [entry.settings.get(key, 0) for key in ("seed", "first_replica", "replicas")]
+    return [run.settings.get(key, 0) for key in ("seed", "first_replica", "replicas")]

@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
-from unspoken.report.choices import leading_well
-from unspoken.report.differences import Setup, setup_of, varied_columns
+from unspoken.report.choices import optimal_leader_share
+from unspoken.report.comparison.differences import RunConfig, config_of, varied_columns
 from unspoken.results import wording
 from unspoken.results.folder import Folder
 from unspoken.results.run_result import Curve, RunResult
 from unspoken.results.sweep_listing import read_listing
 from unspoken.results.team_label import team_label
 from unspoken.scenario.keys import Settings
-from unspoken.scenario.source import at_home
+from unspoken.scenario.source import expand_user
 from unspoken.text import plain, setting
 from unspoken_runtime.arrays import Floats
 from unspoken_runtime.errors import InputError
@@ -32,16 +32,16 @@ class Runs(Protocol):
     def results(self) -> Sequence[RunResult]: ...
 
 
-Given: TypeAlias = str | os.PathLike[str] | RunResult | Runs
+RunsLike: TypeAlias = str | os.PathLike[str] | RunResult | Runs
 
 
 @dataclass(frozen=True)
-class Entry:
+class ComparedRun:
     """One run, without its counts of plays, so that a thousand fit in memory."""
 
     label: str
     folder: Path | None
-    setup: Setup
+    config: RunConfig
     team: str
     """Its team, with those changes to it that `varied` does not show."""
     team_changes: Settings
@@ -56,16 +56,16 @@ class Entry:
     """`[replica]`, for `reward` and, where there are such, `regret` and `follower_regret`."""
     curves: dict[str, Curve]
     share_on_best: float | None
-    leading_well: Curve | None
+    optimal_leader_share: Curve | None
     """In a bandit with a model: how often the leader chose an optimal action."""
 
     @property
     def settings(self) -> Settings:
-        return self.setup.settings
+        return self.config.settings
 
     @property
     def problem(self) -> str:
-        return self.setup.problem
+        return self.config.problem
 
     @property
     def played_by(self) -> str:
@@ -84,13 +84,13 @@ class Entry:
         return f"{self.label}{'*' * self.baseline}{' (partial)' * self.partial}"
 
 
-def listed(runs: Given | Iterable[Given]) -> list[Path | RunResult]:
+def listed(runs: RunsLike | Iterable[RunsLike]) -> list[Path | RunResult]:
     if isinstance(runs, Runs):
         return [runs.folder] if runs.folder else [*runs.results]
     if isinstance(runs, RunResult):
         return [runs]
     if isinstance(runs, str | os.PathLike):
-        return [at_home(runs)]
+        return [expand_user(runs)]
     return [source for each in runs for source in listed(each)]
 
 
@@ -129,13 +129,13 @@ def _runs_within(folder: Path, depth: int) -> list[Path]:
     return [run for each in inner for run in _runs_within(each, depth - 1)]
 
 
-def entry_of(result: RunResult) -> Entry:
+def compared_run(result: RunResult) -> ComparedRun:
     compared = ("reward", "regret", "follower_regret")
     series = [name for name in compared if name in result.outcome.facts.series]
-    return Entry(
+    return ComparedRun(
         label="",
         folder=result.folder,
-        setup=setup_of(result),
+        config=config_of(result),
         team=result.played_by,
         team_changes=result.team_changes,
         varied={},
@@ -146,31 +146,31 @@ def entry_of(result: RunResult) -> Entry:
         totals={name: getattr(result, name) for name in series},
         curves={name: result.curve(name) for name in series},
         share_on_best=None if result.partial else result.share_on_best,
-        leading_well=leading_well(result),
+        optimal_leader_share=optimal_leader_share(result),
     )
 
 
-def told_apart(entries: list[Entry]) -> list[Entry]:
+def labelled(runs: list[ComparedRun]) -> list[ComparedRun]:
     """Give each entry its varied settings and a label of its own, and put them in order."""
-    columns = varied_columns([entry.setup for entry in entries])
+    columns = varied_columns([run.config for run in runs])
     teams = [
         team_label(
             e.settings["team"], {k: v for k, v in e.team_changes.items() if k not in columns}
         )
-        for e in entries
+        for e in runs
     ]
     if "team" in columns:
         columns["team"] = teams
-    varied = [{key: column[row] for key, column in columns.items()} for row in range(len(entries))]
+    varied = [{key: column[row] for key, column in columns.items()} for row in range(len(runs))]
     labels = [label_of(own) or team for own, team in zip(varied, teams, strict=True)]
-    labels = _distinct(labels, [entry.folder.name if entry.folder else "" for entry in entries])
-    labels = _distinct(labels, [f"run {row}" for row in range(1, len(entries) + 1)])
+    labels = _distinct(labels, [run.folder.name if run.folder else "" for run in runs])
+    labels = _distinct(labels, [f"run {row}" for row in range(1, len(runs) + 1)])
     named = [
-        replace(entry, label=label, team=team, varied=own)
-        for entry, label, team, own in zip(entries, labels, teams, varied, strict=True)
+        replace(run, label=label, team=team, varied=own)
+        for run, label, team, own in zip(runs, labels, teams, varied, strict=True)
     ]
     places = {key: {v: i for i, v in enumerate(values_of(key, varied))} for key in columns}
-    return sorted(named, key=lambda entry: [places[k][v] for k, v in entry.varied.items()])
+    return sorted(named, key=lambda run: [places[k][v] for k, v in run.varied.items()])
 
 
 def values_of(key: str, settings: Iterable[Settings]) -> list[Any]:

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from unspoken.report.chart import Style
+from unspoken.report.comparison.runs import ComparedRun, label_of, values_of
 from unspoken.report.curves import MOST_BANDS
-from unspoken.report.entries import Entry, label_of, values_of
 from unspoken.report.palette import DASHES, INK, ORDERED, STYLES, ramp
 from unspoken.results.wording import BREAKS_SILENCE
 from unspoken.scenario.keys import Settings
@@ -17,7 +17,10 @@ _MOST_DASHES = 5
 
 
 def styled(
-    entries: Sequence[Entry], lines: Sequence[Settings], labels: Sequence[str], dashed: bool = True
+    runs: Sequence[ComparedRun],
+    lines: Sequence[Settings],
+    labels: Sequence[str],
+    dashed: bool = True,
 ) -> tuple[list[Style], list[tuple[str, Style]]]:
     """A style for each line, and a legend. Too many to name are coloured by one of their keys."""
     if len(lines) <= len(STYLES):
@@ -34,7 +37,7 @@ def styled(
     named = values if few else [values[i] for i in np.linspace(0, len(values) - 1, 6, dtype=int)]
     legend = [
         (
-            starred(label_of({keys[0]: v}), [e for e in entries if e.varied[keys[0]] == v]),
+            starred(label_of({keys[0]: v}), [e for e in runs if e.varied[keys[0]] == v]),
             Style(colour_of[v]),
         )
         for v in named
@@ -49,12 +52,12 @@ def styled(
     return styles, legend
 
 
-def starred(label: str, entries: Sequence[Entry]) -> str:
-    return label + "*" * all(entry.baseline for entry in entries)
+def starred(label: str, runs: Sequence[ComparedRun]) -> str:
+    return label + "*" * all(run.baseline for run in runs)
 
 
-def footnote(entries: Sequence[Entry]) -> str:
-    return f"* {BREAKS_SILENCE}" * any(entry.baseline for entry in entries)
+def footnote(runs: Sequence[ComparedRun]) -> str:
+    return f"* {BREAKS_SILENCE}" * any(run.baseline for run in runs)
 
 
 def keys_to_style_by(lines: Sequence[Settings]) -> list[str]:

@@ -21,7 +21,7 @@ _DEFAULTS = {"first_replica": 0} | dict(
 
 
 @dataclass(frozen=True)
-class Setup:
+class RunConfig:
     """All that a run was made from."""
 
     settings: Settings
@@ -37,7 +37,7 @@ class Setup:
         return self.settings.get(key, self.learners.get(key, _DEFAULTS.get(key)))
 
 
-def setup_of(result: RunResult) -> Setup:
+def config_of(result: RunResult) -> RunConfig:
     description = result.description
     scenario = {key: value for key, value in result.scenario_as_played.items() if key != "sweep"}
     settings = {"scenario": description.name, "team": result.team} | dict(dotted(scenario))
@@ -63,19 +63,19 @@ def setup_of(result: RunResult) -> Setup:
             contents[key],
             problem[key].rpartition(":")[2] * (key != "environment.file"),
         ]
-    return Setup(settings, learners, contents, _hash([problem, scenario["episodes"]]))
+    return RunConfig(settings, learners, contents, _hash([problem, scenario["episodes"]]))
 
 
-def varied_columns(setups: Sequence[Setup]) -> dict[str, list[Any]]:
+def varied_columns(configs: Sequence[RunConfig]) -> dict[str, list[Any]]:
     """For each key that tells the runs apart, every run's value: a number, or text."""
-    keys = dict.fromkeys(key for setup in setups for key in setup.settings)
-    columns = {key: _column(key, setups) for key in keys}
+    keys = dict.fromkeys(key for config in configs for key in config.settings)
+    columns = {key: _column(key, configs) for key in keys}
 
     def kinds(*chosen: str) -> int:
         return len(set(zip(*(columns[key] for key in chosen), strict=True)))
 
     varied = [key for key in keys if kinds(key) > 1]
-    if one_problem := len({setup.problem for setup in setups}) == 1:
+    if one_problem := len({config.problem for config in configs}) == 1:
         varied = [key for key in varied if key != "environment.file"]
     else:  # Two problems differ in many keys of `[environment]`, for which their names can stand.
         named = kinds("scenario")
@@ -84,16 +84,16 @@ def varied_columns(setups: Sequence[Setup]) -> dict[str, list[Any]]:
         ]
     for weak in ("seed", "scenario"):  # These are given only if the other keys are not enough.
         others = [key for key in varied if key != weak]
-        if kinds(*others) == len(setups) and (weak == "seed" or one_problem):
+        if kinds(*others) == len(configs) and (weak == "seed" or one_problem):
             varied = others
     return {key: columns[key] for key in varied}
 
 
-def _column(key: str, setups: Sequence[Setup]) -> list[Any]:
+def _column(key: str, configs: Sequence[RunConfig]) -> list[Any]:
     """Values that read alike but differ, as a file does once edited, get the start of a hash."""
-    values = [setup.value(key) for setup in setups]
+    values = [config.value(key) for config in configs]
     shown = _comparable(values)
-    hashes = [s.contents.get(key) or _hash(v) for s, v in zip(setups, values, strict=True)]
+    hashes = [s.contents.get(key) or _hash(v) for s, v in zip(configs, values, strict=True)]
     meanings: dict[Any, set[str]] = {}
     for text, digest in zip(shown, hashes, strict=True):
         meanings.setdefault(text, set()).add(digest)

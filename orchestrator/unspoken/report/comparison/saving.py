@@ -10,10 +10,10 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from unspoken.report.chart import Chart, Columns
-from unspoken.report.drawing import draw, house_style
+from unspoken.report.drawing import draw, figure_style
 from unspoken.results.folder import new_folder
 from unspoken.results.tables import blank_if_nan, csv_text
-from unspoken.scenario.source import at_home
+from unspoken.scenario.source import expand_user
 from unspoken.text import plain
 from unspoken_runtime.errors import InputError
 from unspoken_runtime.files import replacing, write_text, writing
@@ -36,7 +36,7 @@ class Destination:
     @classmethod
     def at(cls, out: str | os.PathLike[str] | None) -> "Destination":
         """A folder or an `.html` file. An earlier report there is replaced, and nothing else is."""
-        out = new_folder(None, "report") if out is None else at_home(out)
+        out = new_folder(None, "report") if out is None else expand_user(out)
         if out.suffix.lower() in (".html", ".htm"):
             place = cls(out, out, out.with_name(f"{out.stem}-figures"))
         else:
@@ -68,7 +68,7 @@ class Destination:
         write_text(self.figures / f"{name}.csv", csv_text(list(columns), rows))
 
     def _save_pictures(self, chart: Chart) -> None:
-        with house_style():
+        with figure_style():
             draw(chart, figure := Figure())
             for suffix, metadata in _METADATA.items():
                 with replacing(self.figures / f"{chart.name}.{suffix}") as file:
