@@ -13,7 +13,7 @@ import pytest
 
 import unspoken
 from neighbours import AGENT, WAYS, versions, write
-from unspoken.launch.supervisor import search_path
+from unspoken.launch.role_process import search_path
 from unspoken_runtime.user_code import module_search
 from unspoken_runtime.user_code.import_scope import scope_for, sole_role
 from unspoken_runtime.user_code.module_search import _editable_folders

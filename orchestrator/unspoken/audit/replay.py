@@ -4,7 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from unspoken.audit.record import CannotCheckError, Record, SilentReporter
-from unspoken.launch.supervisor import Role, Supervisor
+from unspoken.launch.role_process import Role
+from unspoken.launch.supervisor import Supervisor
 from unspoken.scenario.catalogues import catalogue_of
 from unspoken_protocol.seats import Seat
 from unspoken_protocol.tickets import encode_ticket

@@ -1,4 +1,4 @@
-"""Plays a cast run on this machine: as separate processes, or within this one."""
+"""Plays a resolved run on this machine: as separate processes, or within this one."""
 
 import tempfile
 from collections.abc import Callable
@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from unspoken.launch.supervisor import Role, Supervisor, require_supervision
+from unspoken.launch.role_process import Role
+from unspoken.launch.supervisor import Supervisor, require_supervision
 from unspoken.results.description import Description, Imports
 from unspoken.results.folder import Folder
 from unspoken.results.stored_scenario import changed_imports, import_digests

@@ -19,7 +19,8 @@ from unspoken.launch.process_groups import (
     signal_group,
     signal_on_close,
 )
-from unspoken.launch.supervisor import LONG_STOP, search_path
+from unspoken.launch.role_process import search_path
+from unspoken.launch.supervisor import ANNOUNCE_WAIT_AFTER
 from unspoken.sweeps.jobs import Job
 from unspoken_runtime.errors import InputError, RunError
 from unspoken_runtime.process.interrupts import announced_wait, stop_requests_deferred
@@ -131,7 +132,7 @@ def _cluster_process(workers: int) -> Iterator["subprocess.Popen[bytes]"]:
 def _await_runs(client: "Client") -> None:
     """Wait for cancelled runs to end. Closing the cluster would kill them within seconds."""
     waiting = "waiting for the runs under way to stop; Ctrl-C kills them"
-    with stop_requests_deferred(), announced_wait(waiting, LONG_STOP):
+    with stop_requests_deferred(), announced_wait(waiting, ANNOUNCE_WAIT_AFTER):
         try:
             while client.status == "running" and _is_playing(client):
                 time.sleep(0.05)
