@@ -6,6 +6,8 @@ Each role has a volume that no other role mounts:
     results    the environment's only: the name of this run's folder under runs/
     state/     checkpoints, and what the role has failed with
     home/      compiled kernels and fonts, which outlast a run
+
+The functions import what they need when they run, so that an agent loads no other role's code.
 """
 
 import fcntl
@@ -23,7 +25,7 @@ import click
 import jinja2
 
 from unspoken.cli import main, options, roles
-from unspoken.cli.printing import print_result
+from unspoken.cli.printing import print_line, print_result
 from unspoken_protocol.tickets import read_ticket
 from unspoken_runtime.errors import InputError, LearnerError, RunError
 from unspoken_runtime.files import write_text
@@ -77,7 +79,7 @@ def prepare() -> None:
         words = shlex.split(os.environ["UNSPOKEN_OPTIONS"])
     except ValueError as error:
         raise InputError(f"UNSPOKEN_OPTIONS: {error}") from None
-    _deal.main(words, prog_name="UNSPOKEN_OPTIONS", standalone_mode=False)
+    _issue_tickets.main(words, prog_name="UNSPOKEN_OPTIONS", standalone_mode=False)
 
 
 @click.command()
@@ -88,9 +90,10 @@ def play(role: str) -> None:
         print("this run has no seat for this container")
         return
     _lock(OWN_VOLUME, fcntl.LOCK_SH)
-    # Compose cannot tell a crash from a verdict, and its peers will not be there a second time.
-    verdict, stumble = OWN_VOLUME / "state/verdict", OWN_VOLUME / "state/stumble"
-    if verdict.exists():
+    # Compose restarts a role after any failure, but after a final error its peers have gone. A
+    # learner's error is final only when it happens twice in a row.
+    final_error, last_error = OWN_VOLUME / "state/verdict", OWN_VOLUME / "state/stumble"
+    if final_error.exists():
         sys.exit(1)
     try:
         if role == "environment":
@@ -98,16 +101,16 @@ def play(role: str) -> None:
         else:
             roles.take_seat(role, OWN_VOLUME / "ticket", OWN_VOLUME / "state", patience=None)
     except (InputError, RunError) as error:
-        again = stumble.exists() and stumble.read_text() == str(error)
-        final = again or not isinstance(error, LearnerError)
-        write_text(verdict if final else stumble, str(error))
+        repeated = last_error.exists() and last_error.read_text() == str(error)
+        final = repeated or not isinstance(error, LearnerError)
+        write_text(final_error if final else last_error, str(error))
         raise
 
 
 @click.command()
 @options.record
 @options.overrides
-def _deal(settings: dict[str, Any], record: bool) -> None:
+def _issue_tickets(settings: dict[str, Any], record: bool) -> None:
     from unspoken.launch.hosts import cautions, write_tickets
     from unspoken.results.stored_scenario import open_scenario
     from unspoken.scenario.resolve import resolve
@@ -133,11 +136,11 @@ def _deal(settings: dict[str, Any], record: bool) -> None:
         stale.unlink()
     with tempfile.TemporaryDirectory() as scratch:
         for ticket in write_tickets(spec, "environment", 7700, None, Path(scratch), record):
-            _furnish(VOLUMES / _service(ticket.stem), ticket)
+            _prepare_volume(VOLUMES / _service(ticket.stem), ticket)
     results = _results_folder(spec.source.name)
     (VOLUMES / "environment/results").write_text(str(results))
     for note in cautions(spec):
-        print(f"note: {note}")
+        print_line(f"note: {note}")
     print(f"wrote fresh tickets; the results will be in {results}")
 
 
@@ -155,7 +158,7 @@ def _write_services(seats: list[str]) -> Path:
     return path
 
 
-def _furnish(volume: Path, ticket: Path) -> None:
+def _prepare_volume(volume: Path, ticket: Path) -> None:
     shutil.rmtree(volume / "state", ignore_errors=True)
     for folder in (volume / "state", volume / "home"):
         folder.mkdir(exist_ok=True)

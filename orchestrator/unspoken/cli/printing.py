@@ -1,11 +1,11 @@
-"""What a command prints when it is done."""
+"""What a command prints. Imports within functions keep `--help` quick."""
 
 import json
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
     from unspoken.results.run_result import RunResult
@@ -45,8 +45,8 @@ def print_result(result: "RunResult", as_json: bool) -> None:
         print_line(f"  {name:<{width}}  {text}")
 
 
-def print_line(line: str) -> None:
-    """No label can steer the terminal."""
+def print_line(line: str, file: TextIO | None = None) -> None:
+    """Print without control characters, so that a user's label cannot command the terminal."""
     from unspoken.text import plain
 
-    print(plain(line))
+    print(plain(line), file=file)

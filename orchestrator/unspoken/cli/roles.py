@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from unspoken.cli import options
-from unspoken.cli.printing import print_result, stdout_reserved
+from unspoken.cli.printing import print_line, print_result, stdout_reserved
 from unspoken_runtime.errors import InputError, RunError
 from unspoken_runtime.user_code.import_scope import sole_role
 
@@ -46,7 +46,7 @@ def tickets(scenario: str, settings: dict[str, Any], **where: Any) -> None:
     for path in write_tickets(spec, **where):
         print(path)
     for note in (*spec.notes, *cautions(spec)):
-        print(f"note: {note}", file=sys.stderr)
+        print_line(f"note: {note}", sys.stderr)
 
 
 @click.command()
