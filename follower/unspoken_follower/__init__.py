@@ -1,4 +1,8 @@
-"""The follower's learners and its process."""
+"""The follower's learners and its process.
+
+`CATALOGUE` has every learner by name, with its class and settings. Its entries are written in
+`bandit/__init__.py` and `mdp/__init__.py`, and `follower/README.md` shows them as a table.
+"""
 
 from unspoken_follower import bandit, mdp
 from unspoken_learning.catalogue import Catalogue

@@ -1,4 +1,4 @@
-"""Checks what a user's `act` returns. Built-in learners do without."""
+"""Checks what a user's `act` returns. The actions of built-in learners are not checked here."""
 
 import operator
 import reprlib
@@ -12,7 +12,7 @@ from unspoken_runtime.arrays import Flags, Ints
 from unspoken_runtime.kernels import kernel
 
 _INTEGERS = frozenset([int, np.int64, np.int32])
-"""The usual types of an action, which need no second look."""
+"""The usual types of an action, which need not be converted one by one."""
 _LARGEST = np.iinfo(np.int64).max
 
 
@@ -26,16 +26,17 @@ class ActionValidator:
     def __init__(self, briefing: Briefing) -> None:
         self._briefing = briefing
         self._allowed = briefing.allowed.copy()
-        _first_wrong(np.empty(0, np.int64), np.empty(0, np.int64), self._allowed)  # Compiles.
+        # An empty call compiles the kernel now, so that no step has to wait for it.
+        _first_invalid(np.empty(0, np.int64), np.empty(0, np.int64), self._allowed)
 
     def from_list(self, chosen: list[Any], prefixes: Ints) -> Ints:
         if _INTEGERS.issuperset(map(type, chosen)):
             try:
-                return self._on_offer(np.array(chosen, np.int64), prefixes)
+                return self._require_allowed(np.array(chosen, np.int64), prefixes)
             except OverflowError:
                 pass
         integers = [self._integer(action, replica) for replica, action in enumerate(chosen)]
-        return self._on_offer(np.array(integers, np.int64), prefixes)
+        return self._require_allowed(np.array(integers, np.int64), prefixes)
 
     def from_batch(self, chosen: Any, prefixes: Ints) -> Ints:
         array = np.asarray(chosen, object if isinstance(chosen, list | tuple) else None)
@@ -46,41 +47,41 @@ class ActionValidator:
                 f"in shape {prefixes.shape}"
             )
         if array.dtype.kind == "i":
-            return self._on_offer(array.astype(np.int64), prefixes)
+            return self._require_allowed(array.astype(np.int64), prefixes)
         return self.from_list(array.tolist(), prefixes)
 
     def _integer(self, action: Any, replica: int) -> int:
         if not isinstance(action, bool | np.bool_):
             with suppress(TypeError):
                 if abs(integer := operator.index(action)) > _LARGEST:
-                    raise self._refusal("an enormous integer", replica, self._the_actions())
+                    raise self._error("an enormous integer", replica, self._valid_range())
                 return integer
         cause = "an action must be an integer"
         if isinstance(action, bool | np.bool_):
             cause += "; `view.allowed` is a mask, and `view.allowed.nonzero()[0]` lists the actions"
         elif isinstance(action, np.ndarray) and action.shape == (self._briefing.replicas,):
             cause += ", unless the class says `batch = True`"
-        raise self._refusal(reprlib.repr(action), replica, cause)
+        raise self._error(reprlib.repr(action), replica, cause)
 
-    def _on_offer(self, actions: Ints, prefixes: Ints) -> Ints:
-        replica = _first_wrong(actions, prefixes, self._allowed)
+    def _require_allowed(self, actions: Ints, prefixes: Ints) -> Ints:
+        replica = _first_invalid(actions, prefixes, self._allowed)
         if replica < 0:
             return actions
         exists = 0 <= actions[replica] < self._briefing.actions
-        cause = "that action is not on offer; see `view.allowed`" if exists else self._the_actions()
-        raise self._refusal(str(actions[replica]), replica, cause)
+        cause = "that action is not on offer; see `view.allowed`" if exists else self._valid_range()
+        raise self._error(str(actions[replica]), replica, cause)
 
-    def _the_actions(self) -> str:
+    def _valid_range(self) -> str:
         return f"the actions are 0 to {self._briefing.actions - 1}"
 
-    def _refusal(self, what: str, replica: int, cause: str) -> BadActionError:
+    def _error(self, what: str, replica: int, cause: str) -> BadActionError:
         number = self._briefing.first_replica + replica
         return BadActionError(f"it returned {what} in replica {number}, but {cause}")
 
 
 @kernel
-def _first_wrong(actions: Ints, prefixes: Ints, allowed: Flags) -> int:
-    """The first replica whose action is not on offer, or -1."""
+def _first_invalid(actions: Ints, prefixes: Ints, allowed: Flags) -> int:
+    """Return the first replica whose action is not on offer, or -1."""
     for replica, action in enumerate(actions):
         if not (0 <= action < allowed.shape[1] and allowed[prefixes[replica], action]):
             return replica

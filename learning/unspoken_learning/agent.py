@@ -31,7 +31,7 @@ class Agent:
         self._say = say
         algorithm = ticket.learner.algorithm
         self._name = f"the {ticket.briefing.seat} ({Path(algorithm).name})"
-        with self._blamed("could not be loaded", InputError):
+        with self._on_error("could not be loaded", InputError):
             self._factory = load_learner(ticket.learner, catalogue, ticket.briefing)
         seat, revision = ticket.briefing.seat, catalogue.revision_of(algorithm, ticket.briefing)
         self._checkpoints = folder and Checkpoints(folder, ticket.run, seat, revision)
@@ -44,7 +44,7 @@ class Agent:
             )
         self.needs_one_core = self._factory.needs_one_core
         self.steps = 0
-        """How often it has acted."""
+        """The number of steps in which it has acted."""
         self._replay: Replay | None = None
         self._learner: Learner
 
@@ -62,7 +62,7 @@ class Agent:
         if isinstance(message, Start):
             self._start(message.episode)
         elif self._checkpoints and self._recoverable and message.episode < self._briefing.episodes:
-            with self._blamed(f"could not save its state after episode {message.episode}"):
+            with self._on_error(f"could not save its state after episode {message.episode}"):
                 self._checkpoints.write(message.episode, (self._replay or self._learner).save())
         return None
 
@@ -75,37 +75,38 @@ class Agent:
             return None if view is None else self._learner.act(view)
         except (Exception, SystemExit) as error:
             if feedback is not None:
-                place = f"learn at episode {feedback.released}, stage {feedback.stage}"
+                where = f"learn at episode {feedback.released}, stage {feedback.stage}"
             elif view is not None:
-                place = f"act at episode {view.episode}, stage {view.stage}"
-            failed = f"{self._name} failed in {place}:"
+                where = f"act at episode {view.episode}, stage {view.stage}"
+            failed = f"{self._name} failed in {where}:"
             if isinstance(error, BadActionError):
                 raise RunError(f"{failed} {error}") from None
             raise LearnerError(f"{failed}\n{users_traceback(error)}") from None
 
     def _start(self, episode: int) -> None:
-        with self._blamed("could not be started"):
+        with self._on_error("could not be started"):
             self._learner = self._factory.make(self._briefing)
         checkpoints = self._checkpoints if self._recoverable else None
         if checkpoints and not self._factory.saves_itself:
             path = checkpoints.folder / f"{self._briefing.seat}.replay"
-            self._replay = Replay(self._briefing, path, self._step, self._strayed)
+            self._replay = Replay(self._briefing, path, self._step, self._warn_of_divergence)
             if episode == 0:
                 self._replay.transcript.rewind()
         if episode > 0:
             if not checkpoints:
                 raise RunError(f"{self._name} cannot be recovered: it kept no checkpoint")
-            with self._blamed(f"could not load its state after episode {episode}"):
+            with self._on_error(f"could not load its state after episode {episode}"):
                 checkpoints.restore(episode, self._replay or self._learner)
 
-    def _strayed(self) -> None:
+    def _warn_of_divergence(self) -> None:
         self._say(
             f"warning: {self._name} made other moves when it was replayed, so this run may differ "
             "from one with no crash; `unspoken check` looks for the cause"
         )
 
     @contextmanager
-    def _blamed(self, what: str, kind: type[Exception] = RunError) -> Iterator[None]:
+    def _on_error(self, what: str, kind: type[Exception] = RunError) -> Iterator[None]:
+        """Turn an exception into an error that names this seat and says `what` went wrong."""
         try:
             yield
         except InputError as error:

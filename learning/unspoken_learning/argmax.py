@@ -1,27 +1,31 @@
-"""Picks the best of a row of values inside a kernel."""
+"""Finds the largest of a row of values inside a kernel, and breaks ties at random."""
 
 import math
 from typing import TypeAlias
 
 from unspoken_learning.simd import (
     WIDTH,
-    Lanes,
+    Vector,
+    broadcast,
+    element,
     equal,
-    greater,
-    highest,
     if_less,
-    lane,
-    lesser,
     load,
     lowest_bit,
-    repeat,
+    maximum,
+    minimum,
+    reduce_max,
 )
 from unspoken_protocol.draws import integer
 from unspoken_runtime.arrays import Floats, Streams
 from unspoken_runtime.kernels import inlined
 
-Race: TypeAlias = tuple[Lanes, Lanes, Lanes]
-"""For each lane: the `start` at which it saw its best value, that value, and the runner-up's."""
+RunningArgmax: TypeAlias = tuple[Vector, Vector, Vector]
+"""The state of an argmax that reads its row one vector at a time.
+
+For each position in a vector, it holds the `start` of the vector that had the largest value there,
+that value, and the second largest.
+"""
 
 
 @inlined
@@ -29,8 +33,8 @@ def largest(values: Floats) -> float:
     """Return the largest of `values[action]`."""
     tops = load(values, 0, -math.inf)
     for start in range(WIDTH, len(values), WIDTH):
-        tops = greater(load(values, start, -math.inf), tops)
-    top: float = highest(tops)
+        tops = maximum(load(values, start, -math.inf), tops)
+    top: float = reduce_max(tops)
     return top
 
 
@@ -40,43 +44,44 @@ def argmax(values: Floats, streams: Streams, replica: int) -> int:
 
     Give an action that is not on offer the value minus infinity.
     """
-    race = new_race()
+    running = start_argmax()
     for start in range(0, len(values), WIDTH):
-        race = enter(race, start, load(values, start, -math.inf))
-    return winner(race, values, streams, replica)
+        running = update_argmax(running, start, load(values, start, -math.inf))
+    return finish_argmax(running, values, streams, replica)
 
 
 @inlined
-def new_race() -> Race:
-    """Begin an `argmax` within a loop that computes the values."""
-    return repeat(0.0), repeat(-math.inf), repeat(-math.inf)
+def start_argmax() -> RunningArgmax:
+    """Begin an argmax that is updated by the same loop that computes the values."""
+    return broadcast(0.0), broadcast(-math.inf), broadcast(-math.inf)
 
 
 @inlined
-def enter(race: Race, start: int, values: Lanes) -> Race:
-    """Enter the actions from `start` on. Lanes past the last action must hold minus infinity."""
-    starts, tops, seconds = race
+def update_argmax(running: RunningArgmax, start: int, values: Vector) -> RunningArgmax:
+    """Take in the values from `start` on. Elements past the last action must be minus infinity."""
+    starts, tops, seconds = running
     return (
         if_less(tops, values, start, starts),
-        greater(values, tops),
-        greater(lesser(tops, values), seconds),
+        maximum(values, tops),
+        maximum(minimum(tops, values), seconds),
     )
 
 
 @inlined
-def winner(race: Race, values: Floats, streams: Streams, replica: int) -> int:
-    """End a race. Only if it is tied does this read `values[action]`, to draw lots."""
-    starts, tops, seconds = race
-    top = highest(tops)
-    ahead = equal(tops, top)
-    if not (ahead & (ahead - 1)) | equal(seconds, top):
-        first: int = lowest_bit(ahead)
-        return int(lane(starts, first)) + first
+def finish_argmax(running: RunningArgmax, values: Floats, streams: Streams, replica: int) -> int:
+    """Return the best action. `values[action]` is read only to break a tie at random."""
+    starts, tops, seconds = running
+    top = reduce_max(tops)
+    at_top = equal(tops, top)
+    # There is no tie if just one position has the top value, and has had it just once.
+    if not (at_top & (at_top - 1)) | equal(seconds, top):
+        first: int = lowest_bit(at_top)
+        return int(element(starts, first)) + first
     ties = choice = 0
     for action in range(len(values)):
         ties += values[action] == top
-    lot = integer(streams, replica, ties)
+    rank = integer(streams, replica, ties)
     for action in range(len(values) - 1):
-        lot -= values[action] == top
-        choice += lot >= 0
+        rank -= values[action] == top
+        choice += rank >= 0
     return choice

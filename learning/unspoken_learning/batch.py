@@ -14,23 +14,23 @@ BatchFeedback: TypeAlias = Feedback
 
 
 class OneForAllReplicas(Learner):
-    """Holds the one instance. Copies protect the arrays that a process's seats share."""
+    """Holds the one instance, and hands it copies, since seats in one process share arrays."""
 
     def __init__(self, learner: type, briefing: Briefing, settings: dict[str, Any]) -> None:
         self._briefing, self._validator = briefing, ActionValidator(briefing)
-        self._everything = np.broadcast_to(True, (briefing.replicas, briefing.actions))
+        self._all_allowed = np.broadcast_to(True, (briefing.replicas, briefing.actions))
         self._learner = learner(replace(briefing), **settings)
 
     def act(self, view: View) -> Ints:
         briefing, earlier = self._briefing, _copies(view.earlier_actions)
         prefixes = briefing.prefix(view.earlier_actions, briefing.replicas)
-        allowed = self._everything if briefing.offers is None else briefing.allowed[prefixes]
-        own = View(view.episode, view.stage, view.state.copy(), earlier, allowed)
-        return self._validator.from_batch(self._learner.act(own), prefixes)
+        allowed = self._all_allowed if briefing.offers is None else briefing.allowed[prefixes]
+        copied = View(view.episode, view.stage, view.state.copy(), earlier, allowed)
+        return self._validator.from_batch(self._learner.act(copied), prefixes)
 
     def learn(self, feedback: Feedback) -> None:
         earlier = _copies(feedback.earlier_actions)
-        own = Feedback(
+        copied = Feedback(
             released=feedback.released,
             stage=feedback.stage,
             replica=feedback.replica.copy(),
@@ -42,7 +42,7 @@ class OneForAllReplicas(Learner):
             next_state=feedback.next_state.copy(),
             reward=self._briefing.range[0] + self._briefing.span * feedback.score,
         )
-        self._learner.learn(own)
+        self._learner.learn(copied)
 
     def save(self) -> NamedArrays:
         state = self._learner.save()

@@ -26,12 +26,12 @@ class Algorithm:
     """Where its class is, as `module:Class`."""
     about: str
     memory: Callable[[Briefing], int]
-    """The bytes that one replica may come to need."""
+    """Returns the most bytes that one replica can need."""
     settings: Mapping[str, Setting] = field(default_factory=dict)
     revision: int = 1
     """Raise it when the learner's moves or the meaning of its saved state change."""
 
-    def settle(self, given: Mapping[str, Any]) -> dict[str, Any]:
+    def with_defaults(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Return every setting: the given ones, and the defaults for the rest."""
         defaults = {name: setting.default for name, setting in self.settings.items()}
         numbers = {name: float(given.get(name, default)) for name, default in defaults.items()}
@@ -46,9 +46,10 @@ class Catalogue:
     mdp: Mapping[str, Algorithm]
 
     def fit_for(self, briefing: Briefing) -> Mapping[str, Algorithm]:
+        """Return the algorithms for the briefing's kind of problem: a bandit or an MDP."""
         return self.bandit if briefing.is_bandit else self.mdp
 
     def revision_of(self, algorithm: str, briefing: Briefing) -> int:
-        """A user's learner does not change with our releases, and so stays at 1."""
+        """Return a built-in algorithm's revision, or 1 for a user's, which no release changes."""
         built_in = self.fit_for(briefing).get(algorithm)
         return built_in.revision if built_in else 1

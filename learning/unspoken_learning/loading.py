@@ -24,16 +24,16 @@ from unspoken_runtime.user_code.loading import load_code
 
 @dataclass(frozen=True)
 class LearnerFactory:
-    """Makes a seat's learner afresh, as often as the run is wound back."""
+    """Makes a seat's learner: at the start, and again whenever the run returns to a checkpoint."""
 
     make: Callable[[Briefing], Learner]
     saves_itself: bool
     needs_one_core: bool
-    """A user's batch learner may well start threads or processes, and want every core."""
+    """False for a user's batch learner, which may start threads or processes on every core."""
 
 
 class _Scoped(Learner):
-    """A user's learner, which finds its own modules whenever it imports one."""
+    """Calls a user's learner within its import scope, so that its imports find its own modules."""
 
     def __init__(
         self, scope: ImportScope, make: Callable[[Briefing], Learner], briefing: Briefing
@@ -55,9 +55,10 @@ class _Scoped(Learner):
 
 def load_learner(choice: LearnerChoice, catalogue: Catalogue, briefing: Briefing) -> LearnerFactory:
     if (built_in := catalogue.fit_for(briefing).get(choice.algorithm)) is not None:
-        make = partial(pkgutil.resolve_name(built_in.target), **built_in.settle(choice.settings))
-        spare = replace(briefing, replicas=1)
-        warm_up(make(spare), spare)  # So that no step of the run waits for numba.
+        settings = built_in.with_defaults(choice.settings)
+        make = partial(pkgutil.resolve_name(built_in.target), **settings)
+        one_replica = replace(briefing, replicas=1)
+        warm_up(make(one_replica), one_replica)
         return LearnerFactory(make, saves_itself=True, needs_one_core=True)
     scope = scope_for(choice.algorithm, choice.pickled)
     learner, settings = scope.call(load_user_learner, choice)
@@ -67,12 +68,12 @@ def load_learner(choice: LearnerChoice, catalogue: Catalogue, briefing: Briefing
 
 
 def load_user_learner(choice: LearnerChoice) -> tuple[Any, dict[str, Any]]:
-    """Run a user's code, and return what it calls its learner, with the settings for that."""
+    """Run a user's code, and return the object that it names as its learner, and its settings."""
     return load_code(choice.algorithm, choice.settings, choice.source, choice.pickled)
 
 
 def warm_up(learner: Learner, briefing: Briefing) -> None:
-    """Take a learner of one replica through a made-up episode."""
+    """Take a learner of one replica through a dummy episode, so that numba compiles it now."""
     zero = np.zeros(1, np.int64)
     prefix = briefing.allowed.any(axis=1).argmax(axis=0, keepdims=True)
     earlier = (

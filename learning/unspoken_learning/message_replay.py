@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from typing import ClassVar
 
 from unspoken_protocol.codec import Codec
 from unspoken_protocol.contract import Briefing
@@ -20,25 +21,27 @@ def can_replay(briefing: Briefing) -> bool:
 
 
 class Replay(Stateful):
-    """Stands in for a learner's state: a length of its transcript, on the seat's own host."""
+    """Is saved in place of a learner's state: the length of a transcript on the seat's own host."""
+
+    former_names: ClassVar = {"checksum": "moves"}
 
     def __init__(
         self,
         briefing: Briefing,
         path: Path,
         play: Callable[[Step], Ints | None],
-        strayed: Callable[[], None],
+        on_divergence: Callable[[], None],
     ) -> None:
-        """Loading calls `play` with every step, and `strayed` if other moves came of them."""
-        self._path, self._play, self._strayed = path, play, strayed
+        """`load` calls `play` with every step, then `on_divergence` if the actions differed."""
+        self._path, self._play, self._on_divergence = path, play, on_divergence
         self._codec = Codec(briefing)
         self.transcript = Transcript(path)
-        self.moves = 0
+        self.checksum = 0
         """A checksum of every action so far."""
 
     def keep(self, step: Step, actions: Ints | None) -> None:
         self.transcript.append(self._codec.encode(step))
-        self._count(actions)
+        self._add_to_checksum(actions)
 
     def save(self) -> NamedArrays:
         self.transcript.flush()
@@ -47,13 +50,13 @@ class Replay(Stateful):
     def load(self, arrays: NamedArrays) -> None:
         super().load(arrays)
         self.transcript.rewind()
-        made, self.moves = self.moves, 0
+        expected, self.checksum = self.checksum, 0
         for step in map(self._codec.decode_to_agent, read_frames(self._path)):
             if isinstance(step, Step):
-                self._count(self._play(step))
-        if self.moves != made:
-            self._strayed()
+                self._add_to_checksum(self._play(step))
+        if self.checksum != expected:
+            self._on_divergence()
 
-    def _count(self, actions: Ints | None) -> None:
+    def _add_to_checksum(self, actions: Ints | None) -> None:
         if actions is not None:
-            self.moves = zlib.crc32(actions.tobytes(), self.moves)
+            self.checksum = zlib.crc32(actions.tobytes(), self.checksum)

@@ -23,8 +23,8 @@ from unspoken_runtime.process.cores import placed
 Ending: TypeAlias = Literal["complete", "cut short", "unconfirmed"]
 """`unconfirmed` means that every episode was played, and the environment left without an End."""
 WAIT_FOR_END = 10.0
-"""Seconds for which an agent that has the run's last Save waits for a lost environment."""
-_LAST_WORDS = (End, Refusal)
+"""How many seconds an agent that has had the run's last Save waits for a lost environment."""
+_FINAL_MESSAGES = (End, Refusal)
 
 
 def serve(
@@ -34,7 +34,7 @@ def serve(
     say: Callable[[str], None],
     warn: Callable[[str], None],
 ) -> Ending:
-    """Play a seat until the run ends, and return how it ended.
+    """Serve a seat until the run ends, and return how it ended.
 
     A failure is raised here and also told to the environment, whose host has the results.
     """
@@ -42,57 +42,58 @@ def serve(
         codec = Codec(ticket.briefing)
         try:
             agent = Agent(ticket, catalogue, folder, warn)
-            last = _converse(ticket, link, codec, agent, min(WAIT_FOR_END, ticket.patience_s / 2))
+            last = _serve_link(ticket, link, codec, agent, min(WAIT_FOR_END, ticket.patience_s / 2))
         except (RunError, InputError) as error:
             failure = Failure(str(error)[-20_000:], isinstance(error, LearnerError))
-            _send_last(link, codec.encode(failure))
+            _send_before_closing(link, codec.encode(failure))
             raise
     if isinstance(last, Refusal):  # This process is no part of the run, which goes on without it.
         raise RunError(f"refused by the environment: {last.reason}")
     return "unconfirmed" if last is None else "complete" if last.complete else "cut short"
 
 
-def _converse(
+def _serve_link(
     ticket: AgentTicket, link: Dialler, codec: Codec, agent: Agent, wait_for_end: float
 ) -> End | Refusal | None:
+    """Answer messages until the final one, and return it, or None if it never came."""
     inbox = Inbox(agent.apply, secrets.token_hex(8), Path(ticket.learner.algorithm).name)
 
     def is_over() -> bool:
         return link.seconds_apart > wait_for_end and inbox.has_reached(ticket.briefing.episodes)
 
     if not agent.needs_one_core:
-        return _answer(link, codec, inbox, is_over)
+        return _message_loop(link, codec, inbox, is_over)
     with placed(ticket.run, lambda: agent.steps):
-        return _answer(link, codec, inbox, is_over)
+        return _message_loop(link, codec, inbox, is_over)
 
 
-def _answer(
+def _message_loop(
     link: Dialler, codec: Codec, inbox: Inbox, is_over: Callable[[], bool]
 ) -> End | Refusal | None:
-    def say_hello() -> None:
+    def send_hello() -> None:
         if hello := inbox.hello(time.monotonic()):
             link.send(codec.encode(hello))
 
-    say_hello()
+    send_hello()
     while True:
         if (frame := link.receive()) is not None:
             try:
                 message = codec.decode_to_agent(frame)
             except ProtocolError as error:
                 raise ProtocolError(f"the environment sent {error}") from None
-            if isinstance(message, _LAST_WORDS):
+            if isinstance(message, _FINAL_MESSAGES):
                 return message
             if (reply := inbox.receive(message)) is not None:
                 link.send(codec.encode(reply))
                 continue
-        if link.connected:  # With nobody there, more Hellos would only pile up in the socket.
-            say_hello()
+        if link.connected:  # Without a connection, Hellos would only pile up in the socket.
+            send_hello()
         elif frame is None and is_over():
             return None
 
 
-def _send_last(link: Dialler, frame: bytes) -> None:
-    """Wait a moment for a connection: a link that has none closes without sending anything."""
+def _send_before_closing(link: Dialler, frame: bytes) -> None:
+    """Send a frame after a short wait for a connection, without which closing would drop it."""
     until = time.monotonic() + 2.0
     with suppress(RunError):
         while not link.connected and time.monotonic() < until:
@@ -103,7 +104,7 @@ def _send_last(link: Dialler, frame: bytes) -> None:
 def serve_supervised(catalogue: Catalogue) -> NoReturn:
     """Be an agent's process under a local supervisor. The argument is the checkpoints' folder.
 
-    The supervisor alone hears of a failure, and it alone decides when to stop waiting.
+    A failure is reported to the supervisor only, which also decides when to stop waiting.
     """
     parent = Parent()
 
@@ -111,6 +112,6 @@ def serve_supervised(catalogue: Catalogue) -> NoReturn:
         ticket = decode_ticket(line, AgentTicket, "standard input")
         with closing(Dialler(ticket.address, ticket.keys, math.inf, lambda _: None)) as link:
             agent = Agent(ticket, catalogue, Path(sys.argv[1]).resolve(), parent.say)
-            _converse(ticket, link, Codec(ticket.briefing), agent, math.inf)
+            _serve_link(ticket, link, Codec(ticket.briefing), agent, math.inf)
 
     parent.serve(play)

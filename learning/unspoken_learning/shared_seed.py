@@ -1,8 +1,8 @@
 """The common-information baseline: every seat runs one central learner and plays its own part.
 
 All seats get the same key, so their copies choose the same joint action for as long as they get
-the same feedback. That agreement is what the other teams do without. With independent noise, or
-feedback that is late or lost for one seat only, the copies drift apart.
+the same feedback. The other teams have no such agreement. With independent noise, or feedback
+that is late or lost for one seat only, the copies diverge.
 """
 
 import math
@@ -16,7 +16,7 @@ from unspoken_runtime.arrays import Ints
 
 
 class SharedSeed(Learner):
-    """`chosen[episode, stage, replica]` is a ring of the joint actions whose feedback may come."""
+    """`chosen[episode, stage, replica]` is a ring buffer of joint actions awaiting feedback."""
 
     def __init__(
         self,
@@ -36,19 +36,19 @@ class SharedSeed(Learner):
         actions = joint // self._below % self._briefing.actions
         if self._briefing.offers is None:
             return actions
-        # Copies that have drifted apart may have chosen for another prefix.
+        # Copies that have diverged may have chosen for another prefix.
         allowed = self._briefing.allowed[self._briefing.prefix(view.earlier_actions, len(joint))]
         return np.where(allowed[np.arange(len(joint)), actions], actions, allowed.argmax(axis=1))
 
     def learn(self, feedback: Feedback) -> None:
         """Credit the actions that were seen, and this copy's own choice for the others."""
         chosen = self.chosen[feedback.episode % len(self.chosen), feedback.stage, feedback.replica]
-        joint, place = chosen, self._below
+        joint, stride = chosen, self._below
         seen = (*feedback.earlier_actions, feedback.action)
         sizes = (*self._briefing.above, self._briefing.actions)
         for actions, size in zip(reversed(seen), reversed(sizes), strict=True):
-            joint = joint + place * (actions - chosen // place % size) * (actions != MISSED)
-            place *= size
+            joint = joint + stride * (actions - chosen // stride % size) * (actions != MISSED)
+            stride *= size
         self.central.learn(replace(feedback, earlier_actions=(), action=joint))
 
 

@@ -19,7 +19,7 @@ SimpleFeedback: TypeAlias = Feedback[int, int | None, float]
 
 
 class OneForEachReplica(Learner):
-    """Has an instance for each replica. It makes arrays into lists: NumPy is slow item by item."""
+    """Holds an instance for each replica. Arrays become lists, since NumPy is slow item by item."""
 
     def __init__(self, learner: type, briefing: Briefing, settings: dict[str, Any]) -> None:
         facts = {field.name: getattr(briefing, field.name) for field in fields(Briefing)}

@@ -1,4 +1,4 @@
-"""Tells whether a user's class is a learner, and of which form, and seats it."""
+"""Checks that a user's class is a learner, finds its form, and wraps it in that form's adapter."""
 
 import inspect
 from copy import deepcopy
@@ -14,7 +14,7 @@ _METHODS = {"act": "view", "learn": "feedback"}
 
 
 class NotALearnerError(InputError):
-    """What a scenario names as a learner lacks a part of one."""
+    """What a scenario names as a learner is not a class, or lacks a method of the contract."""
 
 
 def require_contract(learner: Any, settings: dict[str, Any]) -> None:
@@ -44,7 +44,8 @@ def require_contract(learner: Any, settings: dict[str, Any]) -> None:
 def saves_itself(learner: type) -> bool:
     """Whether a class is in the batch form, and its author gave it `save` and `load`.
 
-    The inherited pair would overlook a list or a generator in silence. Replay overlooks nothing.
+    The methods inherited from `Learner` do not count, since they would silently leave out state
+    such as a list or a generator. Such a learner is recovered by replay instead.
     """
     own = {name for base in learner.__mro__ if not is_ours(base.__module__) for name in vars(base)}
     return is_batch(learner) and own >= {"save", "load"}

@@ -1,4 +1,4 @@
-"""The algorithms for bandits of followers, of later seats in a chain and of a central seat."""
+"""The bandit algorithms, by name, of a follower, a later seat in a chain or a central seat."""
 
 from unspoken_learning.bandit import (
     CHAIN_SCALE,

@@ -25,7 +25,7 @@ from unspoken_runtime.kernels import kernel
 class ExponentialWeights(BanditLearner):
     """`gains` is `[replica, prefix, action]`, and minus infinity where not on offer.
 
-    `divisors[episode, replica]` is a ring: what each play's score is divided by when it comes.
+    `divisors[episode, replica]` is a ring buffer of what each pending score will be divided by.
     """
 
     def __init__(

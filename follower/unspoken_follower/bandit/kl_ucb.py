@@ -20,12 +20,12 @@ from unspoken_runtime.kernels import inlined, kernel
 
 MEAN, TOTAL, VISITS, ENTROPY, DISCOUNT = range(5)
 _NEARLY_ONE = 1 - 1e-15
-_HIGHEST_BAR = 1 - 1e-6
+_HIGHEST_THRESHOLD = 1 - 1e-6
 """Nearer to 1, rounding could rule out an action that ties."""
 
 
 class KlUcb(ChoosesAhead):
-    """`arms` is `[replica, prefix, action, field]`. `DISCOUNT` is what comes off `ln(t)`."""
+    """`arms` is `[replica, prefix, action, field]`. `DISCOUNT` is subtracted from `ln(t)`."""
 
     _plus = False
 
@@ -54,24 +54,24 @@ def entropy(p: float) -> float:
 
 
 @inlined
-def upper_bound(p: float, entropy_of_p: float, reach: float) -> float:
-    """Return the largest q with Bernoulli `KL(p, q) <= reach`.
+def upper_bound(p: float, entropy_of_p: float, radius: float) -> float:
+    """Return the largest q with Bernoulli `KL(p, q) <= radius`.
 
     KL is convex in q, so Newton's method falls to the root from any start above it. Of the three
-    starts, the first is tight near 0, the second near 1 and the third for a long reach.
+    starts, the first is tight near 0, the second near 1 and the third for a large radius.
     """
-    if p >= 1 or reach <= 0:
+    if p >= 1 or radius <= 0:
         return p
     q = min(
-        p + reach + math.sqrt(reach * (reach + 2 * p)),
-        p + math.sqrt(2 * (1 - p) * reach),
-        -math.expm1(-(reach + entropy_of_p) / (1 - p)),
+        p + radius + math.sqrt(radius * (radius + 2 * p)),
+        p + math.sqrt(2 * (1 - p) * radius),
+        -math.expm1(-(radius + entropy_of_p) / (1 - p)),
     )
     while p < q < _NEARLY_ONE:
-        excess = -p * math.log(q) - (1 - p) * math.log1p(-q) - entropy_of_p - reach
+        excess = -p * math.log(q) - (1 - p) * math.log1p(-q) - entropy_of_p - radius
         step = excess * q * (1 - q) / (q - p)
         q -= step
-        if step <= 1e-6 * min(q - p, 1 - q) + 1e-15:  # What remains is about its square.
+        if step <= 1e-6 * min(q - p, 1 - q) + 1e-15:  # The error left is about step squared.
             break
     return q
 
@@ -81,23 +81,23 @@ def fill_index(
     row: Floats, log_rounds: float, c: float, variance: float, first: int, index: Floats
 ) -> None:
     """Write each action's q into `index`, or its mean where q surely loses to that of `first`."""
-    bar = log_bar = log_rest = -math.inf
+    threshold = log_threshold = log_rest = -math.inf
     for turn in range(first, first + len(index)):
         action = turn if turn < len(index) else turn - len(index)
         mean, visits = row[action, MEAN], row[action, VISITS]
         index[action] = mean
         if visits == 0:
             continue
-        reach = c * max(log_rounds - row[action, DISCOUNT], 0.0) / visits
+        radius = c * max(log_rounds - row[action, DISCOUNT], 0.0) / visits
         if variance != BOUNDED:
-            index[action] += math.sqrt(2 * variance * reach)
-        elif not mean < bar or (
-            -mean * log_bar - (1 - mean) * log_rest - row[action, ENTROPY] < reach + 1e-9
+            index[action] += math.sqrt(2 * variance * radius)
+        elif not mean < threshold or (
+            -mean * log_threshold - (1 - mean) * log_rest - row[action, ENTROPY] < radius + 1e-9
         ):
-            index[action] = upper_bound(mean, row[action, ENTROPY], reach)
-            if bar < min(index[action], _HIGHEST_BAR):
-                bar = min(index[action], _HIGHEST_BAR)
-                log_bar, log_rest = math.log(bar), math.log(1 - bar)
+            index[action] = upper_bound(mean, row[action, ENTROPY], radius)
+            if threshold < min(index[action], _HIGHEST_THRESHOLD):
+                threshold = min(index[action], _HIGHEST_THRESHOLD)
+                log_threshold, log_rest = math.log(threshold), math.log(1 - threshold)
 
 
 @kernel

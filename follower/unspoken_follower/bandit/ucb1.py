@@ -9,16 +9,17 @@ import math
 
 import numpy as np
 
-from unspoken_learning.argmax import enter, new_race, winner
+from unspoken_learning.argmax import finish_argmax, start_argmax, update_argmax
 from unspoken_learning.bandit.choose_ahead import ChoosesAhead
-from unspoken_learning.bandit.learner import fetch_ahead, place
-from unspoken_learning.simd import WIDTH, lesser, load, replaced, root, store
+from unspoken_learning.bandit.learner import prefetch_row, unsigned_at
+from unspoken_learning.simd import WIDTH, load, minimum, replaced, sqrt, store
 from unspoken_protocol.contract import Briefing, Feedback
 from unspoken_runtime.arrays import Floats, Ints, Streams
 from unspoken_runtime.kernels import kernel
 
 TOTAL, VISITS = range(2)
 _TABULATED = 2**16
+"""Below this t, `ln(t)` is looked up in a table rather than computed."""
 
 
 class Ucb1(ChoosesAhead):
@@ -30,10 +31,10 @@ class Ucb1(ChoosesAhead):
         self.arms[:, :, TOTAL] = np.where(briefing.allowed, 0.0, -np.inf)
         self.rounds = np.zeros((briefing.replicas, briefing.prefixes), np.int64)
         logs: Floats = np.log(np.arange(1, _TABULATED))
-        self._tools = c, logs, np.zeros(briefing.actions)
+        self._kernel_args = c, logs, np.zeros(briefing.actions)
 
     def learn(self, feedback: Feedback) -> None:
-        (c, logs, index), pieces = self._tools, self._pieces(feedback)
+        (c, logs, index), pieces = self._kernel_args, self._pieces(feedback)
         _learn(self.arms, self.rounds, self.next_action, self.streams, c, logs, index, *pieces)
 
 
@@ -52,18 +53,19 @@ def _learn(
     scores: Floats,
 ) -> None:
     for piece in range(len(replicas)):
-        fetch_ahead(arms, replicas, prefixes, piece)
-        replica, prefix = place(replicas, piece), place(prefixes, piece)
-        row, action = arms[replica, prefix], place(actions, piece)
+        prefetch_row(arms, replicas, prefixes, piece)
+        replica, prefix = unsigned_at(replicas, piece), unsigned_at(prefixes, piece)
+        row, action = arms[replica, prefix], unsigned_at(actions, piece)
         total, visits = row[TOTAL, action] + scores[piece], row[VISITS, action] + 1
         t = rounds[replica, prefix] = rounds[replica, prefix] + 1
-        reach = c * (logs[t - 1] if t < _TABULATED else math.log(t))
-        race = new_race()
+        exploration = c * (logs[t - 1] if t < _TABULATED else math.log(t))
+        running = start_argmax()
         for start in range(0, len(index), WIDTH):
             totals = replaced(load(row[TOTAL], start, -math.inf), actions[piece] - start, total)
             counts = replaced(load(row[VISITS], start, 1.0), actions[piece] - start, visits)
-            bounds = lesser((totals + root(reach * counts)) / counts, math.inf)  # Unplayed: 0 / 0.
+            # An unplayed action gives 0 / 0, which `minimum` turns into infinity.
+            bounds = minimum((totals + sqrt(exploration * counts)) / counts, math.inf)
             store(index, start, bounds)
-            race = enter(race, start, bounds)
+            running = update_argmax(running, start, bounds)
         row[TOTAL, action], row[VISITS, action] = total, visits
-        next_action[replica, prefix] = winner(race, index, streams, replica)
+        next_action[replica, prefix] = finish_argmax(running, index, streams, replica)

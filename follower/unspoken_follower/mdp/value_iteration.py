@@ -3,7 +3,7 @@
     Q = min(ceiling, R + P V[h+1] + root / sqrt(n) + linear * left / n)        V = max Q
 
 `left` counts the stages to go, and a cell that was never visited keeps its first value. The
-result is that of a full backward pass, but a stage is only passed over if V after it has moved.
+result is that of a full backward pass, but a stage is recomputed only if the next V has changed.
 """
 
 import math
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unspoken_learning.mdp.greedy import Greedy, best_value
-from unspoken_learning.mdp.model import SCORES, VISITS, Counts, Model, moments_ahead
+from unspoken_learning.mdp.model import SCORES, VISITS, Counts, Model, next_value_moments
 from unspoken_learning.mdp.steps import Steps
 from unspoken_protocol.contract import Briefing
 from unspoken_runtime.arrays import Flags, Floats
@@ -23,10 +23,12 @@ class Rule(NamedTuple):
     root: float
     linear: float
     monotone: bool
-    """The ceiling is the cell's last value. Otherwise it is `left`."""
+    """Whether the ceiling is the cell's previous value. Otherwise it is `left`."""
 
 
 class ValueIteration(Greedy):
+    """`moved[replica, stage]` marks a change of V that has yet to reach the stage before."""
+
     def __init__(self, briefing: Briefing, start: Floats, rule: Rule) -> None:
         super().__init__(briefing, start)
         self.model = Model(briefing, shared=False)
@@ -42,17 +44,17 @@ class ValueIteration(Greedy):
 def _back_up(
     counts: Counts, q: Floats, v: Floats, rule: Rule, seen: int, at: tuple[int, int, int]
 ) -> bool:
-    """Recompute the values at a replica, stage and state, and return whether V has moved."""
+    """Recompute the values at a replica, stage and state, and return whether V has changed."""
     replica, stage, state = at
     _, horizon, _, prefixes, actions = q.shape
     left, values = horizon - stage, q[at]
     cell = stage * counts.stride + state * prefixes * actions
     for prefix in range(prefixes):
         for action in range(actions):
-            visits = counts.tallies[replica, cell, VISITS]
+            visits = counts.sums[replica, cell, VISITS]
             if visits > 0:
-                ahead, _ = moments_ahead(counts, replica, cell, v[replica, stage + 1])
-                total = counts.tallies[replica, cell, SCORES] + ahead
+                next_total, _ = next_value_moments(counts, replica, cell, v[replica, stage + 1])
+                total = counts.sums[replica, cell, SCORES] + next_total
                 total += rule.root * math.sqrt(visits) + rule.linear * left
                 ceiling = values[prefix, action] if rule.monotone else left
                 values[prefix, action] = min(total / visits, ceiling)

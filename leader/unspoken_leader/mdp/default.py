@@ -3,11 +3,11 @@
 Its model covers its own actions only, so the follower is part of the MDP that it sees. Where all
 stages are alike it pools them: what the follower did at one stage it could do at any. But the
 follower may do better at some stages than the pool shows, so a model for each stage, read with a
-tenth of the optimism, has the last word where it promises more.
+tenth of the optimism, is used wherever its Q is larger.
 
-In a general-sum game it gives each action at least `FORCED sqrt(N)` of a state's N plays, lest a
-follower that is slow to learn make a good action look bad for ever (as Yu and Chen, 2024, do in
-bandits).
+In a general-sum game it gives each action at least `QUOTA sqrt(N)` of a state's N plays, so that a
+follower that is slow to learn cannot make a good action look bad for ever. Yu and Chen (2024) do
+the same in bandits.
 """
 
 import numpy as np
@@ -17,9 +17,10 @@ from unspoken_protocol.contract import Briefing, View
 from unspoken_runtime.arrays import Ints
 
 OPTIMISM = Optimism(variance=0.5, score=1.0, transition=0.025)
-"""For each action below."""
+"""The leader multiplies these by B, the number of actions below."""
 BY_STAGE = 0.1
-FORCED = 2.0
+"""The share of that optimism with which the model for each stage is read."""
+QUOTA = 2.0
 
 
 class DefaultLeader(OptimisticPlanner):
@@ -33,7 +34,7 @@ class DefaultLeader(OptimisticPlanner):
             return actions
         plays = self.plays[np.arange(len(actions)), view.stage, view.state, 0]
         offered = np.where(self._briefing.allowed, plays, np.inf)
-        neglected = offered.min(axis=1) < FORCED * np.sqrt(plays.sum(axis=1))
+        neglected = offered.min(axis=1) < QUOTA * np.sqrt(plays.sum(axis=1))
         return np.where(neglected, offered.argmin(axis=1), actions)
 
 

@@ -17,7 +17,7 @@ def _joint_posteriors(briefing: Briefing) -> int:
 
 
 def _bytes(briefing: Briefing, numbers: int) -> int:
-    """Add a replica's stream, and its ring of the plays whose feedback may yet come."""
+    """Return the bytes of `numbers` floats, a random stream and a ring buffer of pending plays."""
     return 8 * (numbers + briefing.max_delay + 8)
 
 

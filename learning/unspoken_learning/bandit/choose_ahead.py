@@ -1,6 +1,6 @@
-"""The frame of a bandit learner that chooses when it learns, so that acting is a look-up.
+"""The base class of a bandit learner that chooses when it learns, so that acting is a look-up.
 
-A seat learns while the others act, but everybody waits while it acts.
+That shortens a step: a seat learns while the others act, but all of them wait while it acts.
 """
 
 from typing import ClassVar
@@ -17,7 +17,7 @@ from unspoken_runtime.kernels import kernel
 class ChoosesAhead(BanditLearner):
     """Keeps `next_action[replica, prefix]`, the action to play next. The first is drawn at random.
 
-    A subclass's `learn` chooses afresh for the replica and prefix of each piece.
+    A subclass's `learn` chooses again for the replica and prefix of each piece of feedback.
     """
 
     former_names: ClassVar = {"next_action": "plan"}

@@ -4,53 +4,72 @@
 the others, and it never uses the number of episodes.
 """
 
+from typing import ClassVar
+
 import numpy as np
 
 from unspoken_learning.bandit.choose_ahead import ChoosesAhead
-from unspoken_learning.bandit.evidence import CROWD, MEAN, PLAYS, Rule, average, choose, count
-from unspoken_learning.bandit.learner import fetch_ahead, place
+from unspoken_learning.bandit.evidence import (
+    MEAN,
+    PENALTY,
+    PLAYS,
+    Rule,
+    add_plays,
+    add_score,
+    choose,
+)
+from unspoken_learning.bandit.learner import prefetch_row, unsigned_at
 from unspoken_learning.bandit.noise import BOUNDED, known_variance
 from unspoken_protocol.contract import Briefing, Feedback, View
 from unspoken_runtime.arrays import Floats, Ints, Streams
 from unspoken_runtime.kernels import kernel
 
 OWN_PRIOR, PRIOR_BELOW, SETTLING = 12.0, 24.0, 400.0
-"""Plays for each unit of a score's variance; the last two are for each joint action below."""
-LAST_DOUBT, LEADING_DOUBT = 0.25, 3.0
+"""These give the formula's `prior` and `settling`, in plays for each unit of a score's variance.
+The last two count once for each joint action below."""
+DAMPING_LAST, DAMPING_ABOVE = 0.25, 3.0
+"""The formula's `damping` in the last seat, and in a seat that has others below it."""
 FADE = 0.5
+"""A seat with others below forgets early scores at this rate. See `Rule.fade`."""
 QUOTA = 4.0
-"""With objectives that differ, a row can look bad only because the follower is slow to learn it."""
-_HEARD = -1
+"""Forces exploration in a general-sum game, where an action can look bad only because the follower
+is slow to learn its reply. See `Rule.quota`."""
+_EMPTY = -1
+"""Marks a slot of `in_flight` that holds no play."""
 _NEVER_BEST = -1e30
+"""The mean of an action that is not on offer."""
 
 
 class Default(ChoosesAhead):
     """`arms` is `[replica, prefix, field, action]`.
 
-    When feedback is late, a play counts as soon as it is made, or one doubtful action would be
-    played over and over until its first score came. `in_flight[episode, replica]` is a ring of the
-    plays not yet heard of, and `unheard[replica, prefix, action]` counts them.
+    When feedback is late, a play counts as soon as it is made, or one uncertain action would be
+    played over and over until its first score came. A play is *pending* until its feedback comes.
+    `in_flight[episode, replica]` is a ring buffer of those plays, each stored as
+    `prefix * actions + action`, and `pending[replica, prefix, action]` counts them.
     """
+
+    former_names: ClassVar = {**ChoosesAhead.former_names, "pending": "unheard"}
 
     def __init__(self, briefing: Briefing, inflation: float = 1.0) -> None:
         super().__init__(briefing)
         self.arms = np.zeros((briefing.replicas, briefing.prefixes, 4, briefing.actions))
         self.arms[:, :, MEAN] = np.where(briefing.allowed, 0.0, _NEVER_BEST)
-        self.arms[:, :, CROWD] = np.where(briefing.allowed, -np.inf, np.inf)
+        self.arms[:, :, PENALTY] = np.where(briefing.allowed, -np.inf, np.inf)
         self._late = briefing.max_delay > 0
         if self._late:
-            self.in_flight = np.full((briefing.max_delay + 1, briefing.replicas), _HEARD)
-            self.unheard = np.zeros((briefing.replicas, briefing.prefixes, briefing.actions), int)
-        # If feedback is late here it may be so below. Until it first comes, those seats play
-        # blindly, and a score says nothing of what an action is worth once they have learnt.
-        self._blind = briefing.max_delay if briefing.below else 0
+            self.in_flight = np.full((briefing.max_delay + 1, briefing.replicas), _EMPTY)
+            self.pending = np.zeros((briefing.replicas, briefing.prefixes, briefing.actions), int)
+        # If feedback is late here, it may be late below too. Until it first comes, those seats play
+        # uninformed, so the scores of these first episodes are discarded.
+        self._burn_in = briefing.max_delay if briefing.below else 0
         rule = _rule(briefing)
-        claims = np.zeros(briefing.actions)
-        self._tools = (
+        index = np.zeros(briefing.actions)
+        self._kernel_args = (
             self.arms,
             _terms(briefing, inflation),
             rule,
-            claims,
+            index,
             self.next_action,
             self.streams,
         )
@@ -59,16 +78,18 @@ class Default(ChoosesAhead):
         actions = super().act(view)
         if self._late:
             slots = self.in_flight[view.episode % len(self.in_flight)]
-            _send_off(*self._tools, slots, self.unheard, self._prefixes(view), actions)
+            _count_pending(*self._kernel_args, slots, self.pending, self._prefixes(view), actions)
         return actions
 
     def learn(self, feedback: Feedback) -> None:
         pieces = self._pieces(feedback)
         if self._late:
-            flight, episodes = self.in_flight, feedback.episode
-            _learn_late(*self._tools, flight, self.unheard, self._blind, episodes, *pieces)
+            in_flight, episodes = self.in_flight, feedback.episode
+            _learn_late(
+                *self._kernel_args, in_flight, self.pending, self._burn_in, episodes, *pieces
+            )
         else:
-            _learn(*self._tools, *pieces)
+            _learn(*self._kernel_args, *pieces)
 
 
 class Uninflated(Default):
@@ -79,10 +100,10 @@ class Uninflated(Default):
 def _rule(briefing: Briefing) -> Rule:
     variance = known_variance(briefing)
     if not briefing.below:
-        return Rule(variance, LAST_DOUBT, fade=0.0, quota=0.0)
-    if briefing.side_by_side:  # Averaging calms the noise, but not the followers' exploring.
+        return Rule(variance, DAMPING_LAST, fade=0.0, quota=0.0)
+    if briefing.side_by_side:  # Averaging reduces noise, but not the followers' exploration.
         variance *= len(briefing.below) ** 0.5
-    return Rule(variance, LEADING_DOUBT, FADE, 0.0 if briefing.shared_objective else QUOTA)
+    return Rule(variance, DAMPING_ABOVE, FADE, 0.0 if briefing.shared_objective else QUOTA)
 
 
 def _terms(briefing: Briefing, inflation: float) -> Floats:
@@ -101,7 +122,7 @@ def _learn(
     arms: Floats,
     terms: Floats,
     rule: Rule,
-    claims: Floats,
+    index: Floats,
     next_action: Ints,
     streams: Streams,
     replicas: Ints,
@@ -110,41 +131,42 @@ def _learn(
     scores: Floats,
 ) -> None:
     for piece in range(len(replicas)):
-        replica, prefix = place(replicas, piece), place(prefixes, piece)
+        replica, prefix = unsigned_at(replicas, piece), unsigned_at(prefixes, piece)
         row, action = arms[replica, prefix], actions[piece]
-        fetch_ahead(arms, replicas, prefixes, piece)
-        count(row, action, 1)
-        average(row, terms[prefix], rule, action, scores[piece], row[PLAYS, action])
-    for piece in range(len(replicas)):  # In two short loops, the processor overlaps the replicas.
-        replica, prefix = place(replicas, piece), place(prefixes, piece)
+        prefetch_row(arms, replicas, prefixes, piece)
+        add_plays(row, action, 1)
+        add_score(row, terms[prefix], rule, action, scores[piece], row[PLAYS, action])
+    # Two short loops are faster than one long one, since the processor can overlap the replicas.
+    for piece in range(len(replicas)):
+        replica, prefix = unsigned_at(replicas, piece), unsigned_at(prefixes, piece)
         row = arms[replica, prefix]
-        next_action[replica, prefix] = choose(row, terms[prefix], rule, claims, streams, replica)
+        next_action[replica, prefix] = choose(row, terms[prefix], rule, index, streams, replica)
 
 
 @kernel
-def _send_off(
+def _count_pending(
     arms: Floats,
     terms: Floats,
     rule: Rule,
-    claims: Floats,
+    index: Floats,
     next_action: Ints,
     streams: Streams,
     slots: Ints,
-    unheard: Ints,
+    pending: Ints,
     prefixes: Ints,
     actions: Ints,
 ) -> None:
-    """Count each replica's play. One that still holds its slot was lost, and counts no longer."""
+    """Count each replica's new play as pending. An old play still in its slot is taken as lost."""
     for replica, prefix in enumerate(prefixes):
-        if slots[replica] != _HEARD:
-            lost_prefix, lost_action = divmod(slots[replica], len(claims))
-            unheard[replica, lost_prefix, lost_action] -= 1
-            count(arms[replica, lost_prefix], lost_action, -1)
+        if slots[replica] != _EMPTY:
+            lost_prefix, lost_action = divmod(slots[replica], len(index))
+            pending[replica, lost_prefix, lost_action] -= 1
+            add_plays(arms[replica, lost_prefix], lost_action, -1)
         row, action = arms[replica, prefix], actions[replica]
-        slots[replica] = prefix * len(claims) + action
-        unheard[replica, prefix, action] += 1
-        count(row, action, 1)
-        next_action[replica, prefix] = choose(row, terms[prefix], rule, claims, streams, replica)
+        slots[replica] = prefix * len(index) + action
+        pending[replica, prefix, action] += 1
+        add_plays(row, action, 1)
+        next_action[replica, prefix] = choose(row, terms[prefix], rule, index, streams, replica)
 
 
 @kernel
@@ -152,12 +174,12 @@ def _learn_late(
     arms: Floats,
     terms: Floats,
     rule: Rule,
-    claims: Floats,
+    index: Floats,
     next_action: Ints,
     streams: Streams,
     in_flight: Ints,
-    unheard: Ints,
-    blind: int,
+    pending: Ints,
+    burn_in: int,
     episodes: Ints,
     replicas: Ints,
     prefixes: Ints,
@@ -167,14 +189,14 @@ def _learn_late(
     for piece, replica in enumerate(replicas):
         prefix, action, slot = prefixes[piece], actions[piece], episodes[piece] % len(in_flight)
         row = arms[replica, prefix]
-        if in_flight[slot, replica] == prefix * len(claims) + action:
-            in_flight[slot, replica] = _HEARD
-            unheard[replica, prefix, action] -= 1
+        if in_flight[slot, replica] == prefix * len(index) + action:
+            in_flight[slot, replica] = _EMPTY
+            pending[replica, prefix, action] -= 1
         else:  # The seat missed its deadline, and a fallback was played in place of its choice.
-            count(row, action, 1)
-        if episodes[piece] < blind:
-            count(row, action, -1)
+            add_plays(row, action, 1)
+        if episodes[piece] < burn_in:
+            add_plays(row, action, -1)
         else:
-            heard = row[PLAYS, action] - unheard[replica, prefix, action]
-            average(row, terms[prefix], rule, action, scores[piece], heard)
-        next_action[replica, prefix] = choose(row, terms[prefix], rule, claims, streams, replica)
+            received = row[PLAYS, action] - pending[replica, prefix, action]
+            add_score(row, terms[prefix], rule, action, scores[piece], received)
+        next_action[replica, prefix] = choose(row, terms[prefix], rule, index, streams, replica)

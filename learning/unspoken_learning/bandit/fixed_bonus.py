@@ -11,9 +11,9 @@ import math
 
 import numpy as np
 
-from unspoken_learning.argmax import enter, new_race, winner
+from unspoken_learning.argmax import finish_argmax, start_argmax, update_argmax
 from unspoken_learning.bandit.choose_ahead import ChoosesAhead
-from unspoken_learning.bandit.learner import fetch_ahead, place
+from unspoken_learning.bandit.learner import prefetch_row, unsigned_at
 from unspoken_learning.simd import WIDTH, load, replaced
 from unspoken_protocol.contract import Briefing, Feedback
 from unspoken_runtime.arrays import Floats, Ints, Streams
@@ -64,14 +64,14 @@ def _learn(
     scores: Floats,
 ) -> None:
     for piece in range(len(replicas)):
-        fetch_ahead(arms, replicas, prefixes, piece)
-        replica, prefix = place(replicas, piece), place(prefixes, piece)
-        row, action = arms[replica, prefix], place(actions, piece)
+        prefetch_row(arms, replicas, prefixes, piece)
+        replica, prefix = unsigned_at(replicas, piece), unsigned_at(prefixes, piece)
+        row, action = arms[replica, prefix], unsigned_at(actions, piece)
         visits, total = row[VISITS, action] + 1, row[TOTAL, action] + scores[piece]
         bound = (total + widths[prefix, action] * math.sqrt(visits)) / visits
-        race = new_race()
+        running = start_argmax()
         for start in range(0, row.shape[1], WIDTH):
             bounds = replaced(load(row[INDEX], start, -math.inf), actions[piece] - start, bound)
-            race = enter(race, start, bounds)
+            running = update_argmax(running, start, bounds)
         row[INDEX, action], row[VISITS, action], row[TOTAL, action] = bound, visits, total
-        next_action[replica, prefix] = winner(race, row[INDEX], streams, replica)
+        next_action[replica, prefix] = finish_argmax(running, row[INDEX], streams, replica)

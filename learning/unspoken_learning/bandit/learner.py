@@ -1,4 +1,4 @@
-"""What all bandit learners share: streams, and messages unpacked for their kernels."""
+"""What all bandit learners share: random streams, and messages unpacked for their kernels."""
 
 from typing import Any
 
@@ -9,7 +9,8 @@ from unspoken_protocol.contract import Briefing, Feedback, Learner, View
 from unspoken_runtime.arrays import Floats, Ints
 from unspoken_runtime.kernels import inlined
 
-_AHEAD = 20
+_PREFETCH_DISTANCE = 20
+"""How many pieces of feedback ahead a kernel prefetches."""
 
 
 class BanditLearner(Learner):
@@ -17,27 +18,27 @@ class BanditLearner(Learner):
 
     def __init__(self, briefing: Briefing) -> None:
         self.streams = briefing.streams()
-        self._number = briefing.prefix
+        self._prefix_of = briefing.prefix
 
     def _prefixes(self, view: View) -> Ints:
         """Return `[replica]` prefixes."""
-        return self._number(view.earlier_actions, len(self.streams))
+        return self._prefix_of(view.earlier_actions, len(self.streams))
 
     def _pieces(self, feedback: Feedback) -> tuple[Ints, Ints, Ints, Floats]:
         """Return `[piece]` replicas, prefixes, actions and scores."""
-        prefixes = self._number(feedback.earlier_actions, len(feedback.replica))
+        prefixes = self._prefix_of(feedback.earlier_actions, len(feedback.replica))
         return feedback.replica, prefixes, feedback.action, feedback.score
 
 
 @inlined
-def place(numbers: Ints, piece: int) -> Any:
-    """Return `numbers[piece]` unsigned: as an index it then needs no test for being negative."""
+def unsigned_at(numbers: Ints, piece: int) -> Any:
+    """Return `numbers[piece]` as an unsigned index, which numba need not test for a sign."""
     return np.uint64(numbers[piece])
 
 
 @inlined
-def fetch_ahead(arms: Floats, replicas: Ints, prefixes: Ints, piece: int) -> None:
-    """Send for a later piece's `arms[replica, prefix]`: a large batch's rows outgrow the cache."""
-    if arms.shape[1] > 1:  # Otherwise the rows lie in order, and the processor sees them coming.
-        later = min(piece + _AHEAD, len(replicas) - 1)
-        prefetch(arms[place(replicas, later), place(prefixes, later)])
+def prefetch_row(arms: Floats, replicas: Ints, prefixes: Ints, piece: int) -> None:
+    """Prefetch a later piece's `arms[replica, prefix]`, since a large batch outgrows the cache."""
+    if arms.shape[1] > 1:  # Otherwise the rows lie in order, and are prefetched anyway.
+        later = min(piece + _PREFETCH_DISTANCE, len(replicas) - 1)
+        prefetch(arms[unsigned_at(replicas, later), unsigned_at(prefixes, later)])

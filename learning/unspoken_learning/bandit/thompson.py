@@ -19,7 +19,7 @@ from unspoken_runtime.arrays import Flags, Floats, Ints, Streams
 from unspoken_runtime.kernels import inlined, kernel
 
 ONES, ZEROS, LOG_BETA = range(3)
-MEAN, PRECISION, SPREAD = range(3)
+MEAN, PRECISION, DEVIATION = range(3)
 
 
 class Thompson(BanditLearner):
@@ -54,16 +54,17 @@ class SharedThompson(SharedSeed):
 
 @inlined
 def beta_above(
-    posterior: Floats, bar: float, logs: tuple[float, float], streams: Streams, replica: int
+    posterior: Floats, threshold: float, logs: tuple[float, float], streams: Streams, replica: int
 ) -> float:
-    """Draw from a beta distribution, exactly wherever the draw exceeds `bar`; else it may be 0.
+    """Draw from a beta distribution. A draw that is below `threshold` may be returned as 0.
 
-    `logs` holds the logarithms of `bar` and `1 - bar`. Beyond its mode the density lies under
-    the exponential that touches it at `bar`. That tail is mostly so thin that a single uniform
-    draw rules it out; otherwise a point is drawn under it, and kept if also under the density.
+    `logs` holds the logarithms of `threshold` and `1 - threshold`. This is rejection sampling of
+    the tail. Beyond its mode, the density lies under the exponential that touches it at
+    `threshold`. That exponential's tail is mostly so thin that one uniform draw rules it out.
+    Otherwise a point is drawn under it, and accepted if it is also under the density.
     """
     a, b = posterior[ONES] - 1, posterior[ZEROS] - 1
-    decay = (b * bar - a * (1 - bar)) / (bar * (1 - bar))
+    decay = (b * threshold - a * (1 - threshold)) / (threshold * (1 - threshold))
     if decay > 0 and min(a, b) >= 0:
         height = a * logs[0] + b * logs[1]
         tail = math.exp(height - posterior[LOG_BETA]) / decay
@@ -71,11 +72,11 @@ def beta_above(
             if uniform(streams, replica) >= tail:
                 return 0.0
             fall = -math.log(1 - uniform(streams, replica))
-            draw = bar + fall / decay
+            draw = threshold + fall / decay
             if draw >= 1:
                 return 0.0
-            kept = math.exp(a * math.log(draw) + b * math.log(1 - draw) - height + fall)
-            return draw if uniform(streams, replica) < kept else 0.0
+            acceptance = math.exp(a * math.log(draw) + b * math.log(1 - draw) - height + fall)
+            return draw if uniform(streams, replica) < acceptance else 0.0
     ones = gamma(streams, replica, a + 1)
     return ones / (ones + gamma(streams, replica, b + 1))
 
@@ -87,18 +88,19 @@ def _draw_betas(
     count = allowed.shape[1]
     for replica, prefix in enumerate(prefixes):
         row = posteriors[replica, prefix]
-        first, most = 0, 0.0  # Drawing the likely winner first sets a high bar for the rest.
+        # The likely best action is drawn first, which sets a high threshold for the rest.
+        first, most = 0, 0.0
         for action in range(count):
             if row[action, ONES] > most:
                 first, most = action, row[action, ONES]
-        bar, logs = -1.0, (math.nan, math.nan)
+        threshold, logs = -1.0, (math.nan, math.nan)
         for turn in range(first, first + count):
             action = turn if turn < count else turn - count
             if allowed[prefix, action]:
-                draw = beta_above(row[action], bar, logs, streams, replica)
-                if draw > bar:
-                    actions[replica], bar = action, draw
-                    logs = math.log(bar), math.log(1 - bar)
+                draw = beta_above(row[action], threshold, logs, streams, replica)
+                if draw > threshold:
+                    actions[replica], threshold = action, draw
+                    logs = math.log(threshold), math.log(1 - threshold)
 
 
 @kernel
@@ -106,12 +108,12 @@ def _draw_normals(
     posteriors: Floats, allowed: Flags, streams: Streams, prefixes: Ints, actions: Ints
 ) -> None:
     for replica, prefix in enumerate(prefixes):
-        row, bar = posteriors[replica, prefix], -math.inf
+        row, threshold = posteriors[replica, prefix], -math.inf
         for action in range(len(row)):
             if allowed[prefix, action]:
-                draw = row[action, MEAN] + row[action, SPREAD] * normal(streams, replica)
-                if draw > bar:
-                    actions[replica], bar = action, draw
+                draw = row[action, MEAN] + row[action, DEVIATION] * normal(streams, replica)
+                if draw > threshold:
+                    actions[replica], threshold = action, draw
 
 
 @kernel
@@ -127,10 +129,12 @@ def _learn(
     for piece, replica in enumerate(replicas):
         posterior, score = posteriors[replica, prefixes[piece], actions[piece]], scores[piece]
         if variance == BOUNDED:
-            seen = ONES if uniform(streams, replica) < score else ZEROS
-            posterior[LOG_BETA] += math.log(posterior[seen] / (posterior[ONES] + posterior[ZEROS]))
-            posterior[seen] += 1
+            outcome = ONES if uniform(streams, replica) < score else ZEROS
+            posterior[LOG_BETA] += math.log(
+                posterior[outcome] / (posterior[ONES] + posterior[ZEROS])
+            )
+            posterior[outcome] += 1
         else:
             posterior[PRECISION] += 1 / variance
             posterior[MEAN] += (score - posterior[MEAN]) / (variance * posterior[PRECISION])
-            posterior[SPREAD] = 1 / math.sqrt(posterior[PRECISION])
+            posterior[DEVIATION] = 1 / math.sqrt(posterior[PRECISION])

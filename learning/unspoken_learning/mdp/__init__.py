@@ -5,7 +5,7 @@ from unspoken_learning.shared_seed import central_briefing
 from unspoken_protocol.contract import Briefing
 
 FIRST_BLOCK = 4
-"""The next states that a model's cell has room for at first. A power of two."""
+"""How many next states a model's cell has room for at first. It must be a power of two."""
 
 
 def table_bytes(briefing: Briefing, numbers: int) -> int:
@@ -19,7 +19,7 @@ def model_bytes(briefing: Briefing, *, shared: bool) -> int:
     """Bound a replica's model, even if every step shows it a transition that it has not seen."""
     layers = 1 if shared else briefing.horizon
     cells = layers * briefing.states * briefing.prefixes * briefing.actions
-    # A cell's blocks double, so with its old ones it has used under four entries a next state.
+    # A cell's blocks double, so all of them together have under four entries a next state.
     largest = max(FIRST_BLOCK, 1 << (briefing.states - 1).bit_length())
     entries = min(cells * (2 * largest - FIRST_BLOCK), 4 * briefing.episodes * briefing.horizon)
     # An entry has 8 bytes. While the pool grows by half, the old one is still there.
@@ -29,8 +29,8 @@ def model_bytes(briefing: Briefing, *, shared: bool) -> int:
 def shares_model(briefing: Briefing) -> bool:
     """Whether one model may serve all stages.
 
-    Not for a leader in a general-sum game: the follower's reply at one stage then says nothing of
-    what the leader can get at another.
+    It may not for a leader in a general-sum game, where the follower's reply at one stage says
+    nothing of what the leader can get at another.
     """
     return briefing.stationary and (briefing.shared_objective or not briefing.below)
 
@@ -41,7 +41,7 @@ def planner_bytes(briefing: Briefing) -> int:
 
 
 def _psrl_bytes(briefing: Briefing) -> int:
-    """Its drawn MDP is no larger than one replica's model."""
+    """Add the drawn MDP, which all replicas share and which is no larger than one model."""
     draw = model_bytes(briefing, shared=shares_model(briefing)) // briefing.replicas
     return planner_bytes(briefing) + draw
 

@@ -32,12 +32,13 @@ class Greedy(Learner):
         self.totals = Totals(briefing, self._q.shape) if briefing.totals_only else None
         self._briefing = briefing
         self._seen = briefing.prefixes - briefing.misses
+        """The number of prefixes in which the leader's action was seen: all but that of a miss."""
 
     def act(self, view: View) -> Ints:
         prefixes = self._briefing.prefix(view.earlier_actions, len(view.state))
         actions = self.choose(view, prefixes)
         if self.totals:
-            self.totals.note(view, prefixes, actions)
+            self.totals.record(view, prefixes, actions)
         return actions
 
     def learn(self, feedback: Feedback) -> None:
@@ -66,7 +67,7 @@ def stages_left(briefing: Briefing) -> Floats:
 
 @inlined
 def best_value(q: Floats, seen: int) -> float:
-    """Return the largest of `q[prefix, action]` in the `seen` prefixes that are not a miss."""
+    """Return the largest of `q[prefix, action]` over the `seen` prefixes, leaving out a miss."""
     best = largest(q[0])
     for prefix in range(1, seen):
         best = max(best, largest(q[prefix]))

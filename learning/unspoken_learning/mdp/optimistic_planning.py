@@ -1,16 +1,19 @@
 """The default rule, for any seat: optimistic planning on an empirical model.
 
 A cell has n of the N visits of its row, which is its state and prefix. Its mean score is r, and
-the next stage's V has the mean u over its visits. With the doubt w = (1 + ln(N / n) / 5)^2 / n,
+the next stage's V has the mean u over its visits. With
 
+    w = (1 + ln(N / n) / 5)^2 / n        (the cell's uncertainty)
     Q = r + u + sqrt(a w variance) + (1 - r) b w / (1 + b w) + (left - u) c w / (1 + c w)
 
 where a, b and c are the seat's `Optimism`, the variance is that of the score plus that of V, and
-`left` counts the stages after this one. The last two terms are imagined visits that went as well
-as any could. They cover what a variance cannot: outcomes not seen yet, and a follower's mistakes.
+`left` counts the stages after this one. The last two terms add pseudo-visits with the best
+possible outcome. They cover what a variance cannot: outcomes not seen yet, and a follower's
+mistakes.
 
 A cell is recomputed when its plays at a stage reach a round number, and all cells are when the
-episodes do, so T episodes take about 4 log2(T) plans. `docs/mdps.md` has the evidence.
+episodes do, so the seat plans about 4 log2(T) times in T episodes. `docs/mdps.md` has the
+measurements.
 """
 
 import math
@@ -21,19 +24,19 @@ import numpy as np
 from unspoken_learning.argmax import largest
 from unspoken_learning.mdp import shares_model
 from unspoken_learning.mdp.greedy import Greedy, stages_left
-from unspoken_learning.mdp.model import SCORES, SQUARES, VISITS, Counts, Model, moments_ahead
+from unspoken_learning.mdp.model import SCORES, SQUARES, VISITS, Counts, Model, next_value_moments
 from unspoken_learning.mdp.steps import Steps
 from unspoken_protocol.contract import Briefing
 from unspoken_runtime.arrays import Floats, Ints
 from unspoken_runtime.kernels import inlined, kernel
 
 ROUND_BITS = 3
-"""A number is round if it has at most so many significant bits."""
+"""A number is round if it has at most this many significant bits."""
 _ALL = -1
 
 
 class Optimism(NamedTuple):
-    """What multiplies the doubt in each term of the bonus."""
+    """What multiplies the uncertainty in each term of the bonus."""
 
     variance: float
     score: float
@@ -59,8 +62,9 @@ class Tables(NamedTuple):
     plays: Floats
     ended: Ints
     seen: int
+    """The number of prefixes that are not a miss."""
     predicts: bool
-    """V weighs the leader's actions by how it plays them. A teammate's V takes the best."""
+    """Whether V weighs the leader's actions by how often it plays them, or takes the best one."""
 
 
 class OptimisticPlanner(Greedy):
@@ -118,24 +122,24 @@ def _value(
     estimator: Estimator, replica: int, cell: int, row_visits: float, values: Floats, left: int
 ) -> float:
     """Return a cell's Q, given the next stage's `values[state]`."""
-    tally, optimism = estimator.counts.tallies[replica, cell], estimator.optimism
-    if tally[VISITS] == 0:
+    sums, optimism = estimator.counts.sums[replica, cell], estimator.optimism
+    if sums[VISITS] == 0:
         return math.inf
-    share = 1 / tally[VISITS]
-    doubt = (1 + 0.2 * math.log(row_visits * share)) ** 2 * share
-    total, squares = moments_ahead(estimator.counts, replica, cell, values)
-    score, ahead = tally[SCORES] * share, total * share
-    variance = max(tally[SQUARES] * share - score**2, estimator.least_variance)
-    variance += max(squares * share - ahead**2, 0.0)
-    bonus = math.sqrt(optimism.variance * doubt * variance)
-    bonus += _imagined(1 - score, optimism.score * doubt)
-    bonus += _imagined(left - ahead, optimism.transition * doubt)
-    return float(score + ahead + bonus)
+    share = 1 / sums[VISITS]
+    uncertainty = (1 + 0.2 * math.log(row_visits * share)) ** 2 * share
+    total, squares = next_value_moments(estimator.counts, replica, cell, values)
+    score, next_value = sums[SCORES] * share, total * share
+    variance = max(sums[SQUARES] * share - score**2, estimator.least_variance)
+    variance += max(squares * share - next_value**2, 0.0)
+    bonus = math.sqrt(optimism.variance * uncertainty * variance)
+    bonus += _pseudo_visit_bonus(1 - score, optimism.score * uncertainty)
+    bonus += _pseudo_visit_bonus(left - next_value, optimism.transition * uncertainty)
+    return float(score + next_value + bonus)
 
 
 @inlined
-def _imagined(shortfall: float, weight: float) -> float:
-    """Return how far a mean rises when perfect visits, `weight` for each real one, join it."""
+def _pseudo_visit_bonus(shortfall: float, weight: float) -> float:
+    """Return how far a mean rises with `weight` best-case pseudo-visits for each real visit."""
     return max(shortfall, 0.0) * weight / (1 + weight)
 
 
@@ -156,16 +160,16 @@ def _back_up(
     _, horizon, _, prefixes, actions = tables.q.shape
     row = (state * prefixes + prefix) * actions
     first, second = stage * main.counts.stride + row, stage * by_stage.counts.stride + row
-    visits = _total(main.counts.tallies[replica, first : first + actions, VISITS])
-    visits_here = _total(by_stage.counts.tallies[replica, second : second + actions, VISITS])
-    q, ahead, left = tables.q[at], tables.v[replica, stage + 1], horizon - stage - 1
+    visits = _total(main.counts.sums[replica, first : first + actions, VISITS])
+    visits_here = _total(by_stage.counts.sums[replica, second : second + actions, VISITS])
+    q, next_v, left = tables.q[at], tables.v[replica, stage + 1], horizon - stage - 1
     for action in range(actions):
         if (q[action] > -math.inf) if only == _ALL else (action == only or q[action] == math.inf):
             value = -math.inf
             if both:
-                value = _value(by_stage, replica, second + action, visits_here, ahead, left)
+                value = _value(by_stage, replica, second + action, visits_here, next_v, left)
             if value < math.inf:
-                value = max(value, _value(main, replica, first + action, visits, ahead, left))
+                value = max(value, _value(main, replica, first + action, visits, next_v, left))
             q[action] = value
 
 

@@ -1,6 +1,6 @@
 """Posterior sampling (Osband, Russo and Van Roy, 2013): plan on an MDP drawn anew each episode.
 
-A cell's transitions are Dirichlet in its counts and one imagined visit, to a state drawn
+A cell's transitions are Dirichlet in its counts and one pseudo-visit, to a state drawn
 uniformly, which keeps the draw sparse. Its mean score is Beta(1 + sum, 1 + n - sum), or under
 Gaussian noise normal, from the prior N(1/2, 1/4). One model serves all stages if they are alike.
 """
@@ -23,13 +23,13 @@ from unspoken_runtime.kernels import inlined, kernel
 
 
 class Draw(NamedTuple):
-    """Room for one layer of one replica's drawn MDP. Chances in a cell sum to one."""
+    """Scratch space for one layer of one replica's drawn MDP. A cell's chances sum to one."""
 
     scores: Floats
     """`[cell]`"""
-    imagined: Ints
-    """`[cell]`: where the imagined visit led."""
-    imagined_chances: Floats
+    pseudo_states: Ints
+    """`[cell]`: the next state of the pseudo-visit."""
+    pseudo_chances: Floats
     """`[cell]`"""
     chances: Floats
     """`[entry]`, as in the model's pool."""
@@ -65,10 +65,10 @@ class SharedPsrl(SharedSeed):
 
 
 @inlined
-def _draw_score(streams: Streams, replica: int, tally: Floats, sigma: float) -> float:
+def _draw_score(streams: Streams, replica: int, sums: Floats, sigma: float) -> float:
     """Draw a mean score. `sigma` is negative unless the noise is Gaussian."""
-    visits: float = tally[VISITS]
-    total: float = tally[SCORES]
+    visits: float = sums[VISITS]
+    total: float = sums[SCORES]
     if sigma >= 0:
         prior = max(4 * sigma**2, 1e-12)  # The prior's worth in visits.
         spread = math.sqrt(prior / 4 / (visits + prior))
@@ -88,31 +88,33 @@ def _draw_layer(
     replica: int,
     stage: int,
 ) -> None:
-    for place in range(len(draw.scores)):
-        cell = stage * counts.stride + place
-        draw.scores[place] = _draw_score(streams, replica, counts.tallies[replica, cell], sigma)
-        draw.imagined[place] = integer(streams, replica, states)
+    for offset in range(len(draw.scores)):
+        cell = stage * counts.stride + offset
+        draw.scores[offset] = _draw_score(streams, replica, counts.sums[replica, cell], sigma)
+        draw.pseudo_states[offset] = integer(streams, replica, states)
         first, end = block_of(counts, replica, cell)
-        total = imagined = gamma(streams, replica, 1.0)
+        total = pseudo_weight = gamma(streams, replica, 1.0)
         for entry in range(first, end):
             _, visits = unpack(counts.pool[replica, entry])
             draw.chances[entry] = gamma(streams, replica, float(visits)) if visits else 0.0
             total += draw.chances[entry]
         for entry in range(first, end):
             draw.chances[entry] /= total
-        draw.imagined_chances[place] = imagined / total
+        draw.pseudo_chances[offset] = pseudo_weight / total
 
 
 @inlined
 def _value(
-    counts: Counts, draw: Draw, ahead: Floats, replica: int, stage: int, place: int
+    counts: Counts, draw: Draw, next_v: Floats, replica: int, stage: int, offset: int
 ) -> float:
     """Return a cell's Q in the drawn MDP, given the next stage's V."""
-    value: float = draw.scores[place] + draw.imagined_chances[place] * ahead[draw.imagined[place]]
-    first, end = block_of(counts, replica, stage * counts.stride + place)
+    value: float = (
+        draw.scores[offset] + draw.pseudo_chances[offset] * next_v[draw.pseudo_states[offset]]
+    )
+    first, end = block_of(counts, replica, stage * counts.stride + offset)
     for entry in range(first, end):
         successor, _ = unpack(counts.pool[replica, entry])
-        value += draw.chances[entry] * ahead[successor]
+        value += draw.chances[entry] * next_v[successor]
     return value
 
 
@@ -137,13 +139,15 @@ def _plan(
         for stage in range(horizon - 1, -1, -1):
             if stage == horizon - 1 or counts.stride:
                 _draw_layer(counts, draw, streams, sigma, states, replica, stage)
-            ahead = v[replica, stage + 1]
+            next_v = v[replica, stage + 1]
             for state in range(states):
                 values = q[replica, stage, state]
                 for prefix in range(prefixes):
                     for action in range(actions):
                         if values[prefix, action] == -math.inf:
                             continue
-                        place = (state * prefixes + prefix) * actions + action
-                        values[prefix, action] = _value(counts, draw, ahead, replica, stage, place)
+                        offset = (state * prefixes + prefix) * actions + action
+                        values[prefix, action] = _value(
+                            counts, draw, next_v, replica, stage, offset
+                        )
                 v[replica, stage, state] = best_value(values, seen)

@@ -1,8 +1,8 @@
 """Splits an episode's total among its steps, for a seat that is told nothing else.
 
-Each step is credited with its cell's mean credit so far, plus what those means together missed
-of the total. That is online least squares for the mean scores. While the cells are so new that
-they would together move by more than was missed, the correction is scaled down.
+Each step is credited with its cell's mean credit so far, plus the residual: the total less the
+sum of those means. That is online least squares for the mean scores. While the cells are so new
+that their means would together move by more than the residual, the correction is scaled down.
 """
 
 from collections.abc import Iterator
@@ -18,8 +18,8 @@ from unspoken_runtime.stateful import Stateful
 class Totals(Stateful):
     """`visits` and `credits` are `[replica, stage, state, prefix, action]`.
 
-    `paths[field, episode, stage, replica]` is a ring of the states, prefixes and actions that
-    await their total.
+    `paths[field, episode, stage, replica]` is a ring buffer of the states, prefixes and actions
+    that await their total.
     """
 
     def __init__(self, briefing: Briefing, shape: tuple[int, ...]) -> None:
@@ -30,7 +30,7 @@ class Totals(Stateful):
         # A total's score counts the range's lower end once, and a sum of scores once a stage.
         self._offset = (horizon - 1) * briefing.range[0] / briefing.span
 
-    def note(self, view: View, prefixes: Ints, actions: Ints) -> None:
+    def record(self, view: View, prefixes: Ints, actions: Ints) -> None:
         self.paths[:, view.episode % self._slots, view.stage] = view.state, prefixes, actions
 
     def split(self, steps: Steps, episodes: Ints) -> Iterator[Steps]:
@@ -44,8 +44,8 @@ class Totals(Stateful):
         visits = self.visits[cells]
         means = np.where(visits > 0, self.credits[cells] / np.maximum(visits, 1), 0.5)
         # Python's sum adds the stages in one order, however many replicas there are.
-        missed = steps.score - self._offset - sum(means)
-        credits = means + missed / np.maximum(sum(1 / (visits + 1)), 1)
+        residual = steps.score - self._offset - sum(means)
+        credits = means + residual / np.maximum(sum(1 / (visits + 1)), 1)
         np.add.at(self.visits, cells, 1)
         np.add.at(self.credits, cells, credits)
         next_states = (*paths[0, 1:], steps.next_state)

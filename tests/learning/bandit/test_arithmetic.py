@@ -30,7 +30,7 @@ def test_argmax_looks_at_nothing_past_the_end_of_a_row():
 
 
 @pytest.mark.parametrize("tied", [[0, 1], [3, 11], [2, 9, 10, 18]])
-def test_ties_fall_evenly(tied):
+def test_ties_are_broken_uniformly(tied):
     values, streams = np.zeros(19), seed_streams("", 0, 1)
     values[tied] = 1
     wins = np.bincount([argmax(values, streams, 0) for _ in range(2000)])
@@ -40,12 +40,12 @@ def test_ties_fall_evenly(tied):
 
 @pytest.mark.parametrize("p", EDGES)
 def test_the_kl_bound_agrees_with_bisection(p):
-    for reach in [1e-7, 1e-4, 0.01, 0.3, 2.0, 30.0]:
+    for radius in [1e-7, 1e-4, 0.01, 0.3, 2.0, 30.0]:
         low, high = p, 1.0
         for _ in range(100):
             q = (low + high) / 2
-            low, high = (q, high) if rel_entr(p, q) + rel_entr(1 - p, 1 - q) <= reach else (low, q)
-        assert upper_bound(p, entropy(p), reach) - p == pytest.approx(low - p, rel=1e-6, abs=1e-14)
+            low, high = (q, high) if rel_entr(p, q) + rel_entr(1 - p, 1 - q) <= radius else (low, q)
+        assert upper_bound(p, entropy(p), radius) - p == pytest.approx(low - p, rel=1e-6, abs=1e-14)
 
 
 def test_the_kl_bound_has_its_closed_forms():

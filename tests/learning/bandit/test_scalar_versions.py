@@ -128,12 +128,12 @@ def test_kl_ucb_maximises_its_bound(name, noise):
         if not (scores := scores_of(history, action)):
             return math.inf
         p, n = np.mean(scores), len(scores)
-        reach = math.log(len(history) / (n if name == "kl-ucb-plus" else 1)) / n
+        radius = math.log(len(history) / (n if name == "kl-ucb-plus" else 1)) / n
         if noise == "gaussian":
-            return p + SIGMA * math.sqrt(2 * reach)
+            return p + SIGMA * math.sqrt(2 * radius)
 
         def excess(q):
-            return rel_entr(p, q) + rel_entr(1 - p, 1 - q) - reach
+            return rel_entr(p, q) + rel_entr(1 - p, 1 - q) - radius
 
         return 1.0 if p == 1 or excess(1 - 1e-15) < 0 else brentq(excess, p, 1 - 1e-15)
 
@@ -142,7 +142,7 @@ def test_kl_ucb_maximises_its_bound(name, noise):
 
 def default_index(below, noise, quota=0):
     variance = SIGMA**2 if noise == "gaussian" else 0.25
-    doubt, fade = (3, 0.5) if below > 1 else (0.25, 0)
+    damping, fade = (3, 0.5) if below > 1 else (0.25, 0)
 
     @cache
     def moments(scores):
@@ -157,7 +157,7 @@ def default_index(below, noise, quota=0):
         return *means, precisions.mean()
 
     @cache
-    def crowd(history, action):
+    def penalty(history, action):
         played = [played for played, _ in history]
         if action not in played:
             return 0.0
@@ -177,8 +177,11 @@ def default_index(below, noise, quota=0):
         settling, prior = 400 * variance * below, 1 + variance * (12 + 24 * (below - 1))
         inflation = 4 / 3 + (below - 1) * (0.3 + 0.3 * settling / (n + settling))
         evidence = n * (best - mean) ** 2 * precision / inflation * n / (n + prior)
-        own, usual = crowd(history, action), np.mean([crowd(history, other) for other in offered])
-        return -(evidence**2 / (evidence + doubt) + own - max(0, usual - own))
+        own, usual = (
+            penalty(history, action),
+            np.mean([penalty(history, other) for other in offered]),
+        )
+        return -(evidence**2 / (evidence + damping) + own - max(0, usual - own))
 
     return index
 

@@ -62,12 +62,12 @@ def test_the_default_team_beats_central_ucbvi_and_slows_down(shared, reference):
 
 def test_the_default_team_learns_frozen_lake():
     scenario = {"environment": {"kind": "gym", "id": "FrozenLake-v1", "horizon": 30}}
-    blind = late_rate(play(scenario, team="random", episodes=500, replicas=16))
-    assert late_rate(play(scenario, episodes=20_000, replicas=8)) < 0.1 * blind
+    random = late_rate(play(scenario, team="random", episodes=500, replicas=16))
+    assert late_rate(play(scenario, episodes=20_000, replicas=8)) < 0.1 * random
 
 
 def test_the_leader_finds_a_row_that_is_best_only_at_the_last_stages():
-    # Under row 1 the follower sows early, for nothing, and reaps late. Pooled, it looks barren.
+    # Under row 1 the follower gives up early rewards for late ones, so pooled it looks poor.
     transitions, rewards = np.zeros((2, 2, 2, 2)), np.zeros((2, 2, 2))
     transitions[0, :, :, 0] = transitions[1, :, :, 1] = 1
     transitions[0, 1, 0] = 0.7, 0.3

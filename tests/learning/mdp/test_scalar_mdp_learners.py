@@ -53,8 +53,10 @@ class QLearning(Scalar):
     def learn(self, cell, score, next_state):
         n = len(self.seen[cell])
         alpha = (self.horizon + 1) / (self.horizon + n)
-        ahead = min(self.best(cell[0] + 1, next_state), self.horizon)
-        self.q[cell] = (1 - alpha) * self.q[cell] + alpha * (score + ahead + self.scale / n**0.5)
+        next_value = min(self.best(cell[0] + 1, next_state), self.horizon)
+        self.q[cell] = (1 - alpha) * self.q[cell] + alpha * (
+            score + next_value + self.scale / n**0.5
+        )
 
 
 class ValueIteration(Scalar):
@@ -67,9 +69,9 @@ class ValueIteration(Scalar):
     def learn(self, cell, score, next_state):
         if cell[0] < self.horizon - 1:
             return
-        for place, steps in sorted(self.seen.items(), reverse=True):
-            backup = fmean(r + self.best(place[0] + 1, state) for r, state in steps)
-            self.q[place] = self.update(self.q[place], backup, len(steps), self.horizon - place[0])
+        for at, steps in sorted(self.seen.items(), reverse=True):
+            backup = fmean(r + self.best(at[0] + 1, state) for r, state in steps)
+            self.q[at] = self.update(self.q[at], backup, len(steps), self.horizon - at[0])
 
 
 class Default(Scalar):
@@ -94,8 +96,8 @@ class Default(Scalar):
         for _ in pieces * (cell[0] == self.horizon - 1):
             self.ended += 1
             if is_round(self.ended):
-                for place in reversed(list(np.ndindex(self.horizon, self.briefing.states))):
-                    self.revise([(*place, *pair) for pair in np.argwhere(self.briefing.allowed)])
+                for at in reversed(list(np.ndindex(self.horizon, self.briefing.states))):
+                    self.revise([(*at, *pair) for pair in np.argwhere(self.briefing.allowed)])
 
     def revise(self, cells):
         """The cells share a stage and a state."""
@@ -117,13 +119,13 @@ class Default(Scalar):
         if not (n := len(row[action])):
             return math.inf
         scores = [score for score, _ in row[action]]
-        aheads = [self.v[stage + 1, next_state] for _, next_state in row[action]]
-        r, u, left = fmean(scores), fmean(aheads), self.horizon - stage - 1
-        variance = max(variance_of(scores), self.briefing.sigma**2) + variance_of(aheads)
-        doubt = (1 + math.log(sum(map(len, row)) / n) / 5) ** 2 / n
-        a, b, c = (constant * doubt for constant in constants)
-        hopes = max(1 - r, 0) * b / (1 + b) + max(left - u, 0) * c / (1 + c)
-        return r + u + math.sqrt(a * variance) + hopes
+        next_values = [self.v[stage + 1, next_state] for _, next_state in row[action]]
+        r, u, left = fmean(scores), fmean(next_values), self.horizon - stage - 1
+        variance = max(variance_of(scores), self.briefing.sigma**2) + variance_of(next_values)
+        uncertainty = (1 + math.log(sum(map(len, row)) / n) / 5) ** 2 / n
+        a, b, c = (constant * uncertainty for constant in constants)
+        pseudo_visit_bonus = max(1 - r, 0) * b / (1 + b) + max(left - u, 0) * c / (1 + c)
+        return r + u + math.sqrt(a * variance) + pseudo_visit_bonus
 
 
 def is_round(count):
@@ -242,7 +244,7 @@ def test_posterior_sampling_draws_values_as_its_scalar_version_does(brief, build
     assert np.quantile(learner.q[:, 0, 0, 0], quantiles) == pytest.approx(expected, abs=0.035)
 
 
-def test_a_learner_plays_its_best_action_and_draws_lots_among_equals(brief, build):
+def test_a_learner_plays_its_best_action_and_breaks_ties_at_random(brief, build):
     learner = build(brief("follower", replicas=600), "ucbvi")
     learner.q[:, 1, 4, 1] = [2, 1, 2]
     learner.q[:, 1, 4, 0] = [0, 1, 0]

@@ -20,7 +20,7 @@ TEAMS = {
     "q-learning": {"follower.algorithm": "q-learning", "follower.c": 0.05},
     "psrl": {"follower.algorithm": "psrl"},
 }
-HARDSHIPS = {
+CONDITIONS = {
     "late and lost": {"feedback.delay": [0, 20], "feedback.loss": 0.3},
     "missed": {"feedback.follower.miss": 0.1},
     "totals": {"feedback.totals_only": True, "environment.range": [2, 5]},
@@ -32,21 +32,21 @@ def play(settings, replicas=8, episodes=1000):
     return unspoken.run(scenario, settings, in_process=True)
 
 
-@pytest.mark.parametrize("hardship", HARDSHIPS)
+@pytest.mark.parametrize("condition", CONDITIONS)
 @pytest.mark.parametrize("team", TEAMS)
-def test_a_team_learns_despite_its_feedback(team, hardship):
-    blind = play(HARDSHIPS[hardship] | {"team": "random"}, episodes=100).regret.mean() * 10
-    assert play(HARDSHIPS[hardship] | TEAMS[team]).regret.mean() < 0.4 * blind
+def test_a_team_learns_despite_its_feedback(team, condition):
+    random = play(CONDITIONS[condition] | {"team": "random"}, episodes=100).regret.mean() * 10
+    assert play(CONDITIONS[condition] | TEAMS[team]).regret.mean() < 0.4 * random
 
 
 def test_seats_that_share_a_seed_learn_from_late_feedback():
-    blind = play({"team": "random"}).regret.mean()
-    assert play({"team": "shared-seed", "feedback.delay": 10}).regret.mean() < 0.2 * blind
+    random = play({"team": "random"}).regret.mean()
+    assert play({"team": "shared-seed", "feedback.delay": 10}).regret.mean() < 0.2 * random
 
 
 @pytest.mark.parametrize("team", ["default", "psrl"])
 def test_a_replica_makes_the_same_moves_whatever_the_batch(team):
-    settings = TEAMS[team] | HARDSHIPS["late and lost"] | HARDSHIPS["totals"]
+    settings = TEAMS[team] | CONDITIONS["late and lost"] | CONDITIONS["totals"]
     settings |= {"environment.horizon": 9, "environment.states": 12}
     assert play(settings, 1, 150).digests == play(settings, 7, 150).digests[:1]
 
@@ -73,17 +73,17 @@ def test_a_restored_learner_goes_on_alike_within_its_estimate_of_memory(
     brief, build, experience, seat, name, facts
 ):
     briefing = brief(seat, states=9, episodes=200, **facts)
-    learner, twin = build(briefing, name), None
+    learner, restored = build(briefing, name), None
     for feedback in experience(briefing):
         if (feedback.released, feedback.stage) == (100, 0):
-            twin = build(briefing, name)
-            twin.load(learner.save())
+            restored = build(briefing, name)
+            restored.load(learner.save())
         view = View(feedback.released, feedback.stage, feedback.state, feedback.earlier_actions)
         actions = learner.act(view)
         learner.learn(feedback)
-        if twin:
-            assert twin.act(view).tolist() == actions.tolist()
-            twin.learn(feedback)
+        if restored:
+            assert restored.act(view).tolist() == actions.tolist()
+            restored.learn(feedback)
     held = sum(array.nbytes for array in learner.save().values())
     assert held <= briefing.replicas * catalogue_of(seat).mdp[name].memory(briefing)
 
@@ -100,7 +100,7 @@ def test_totals_are_credited_to_the_steps_that_earned_them(brief):
         played = rng.integers(2, size=3)
         score = np.array([rewards[range(3), played].sum() - 2]) / 4
         for stage in range(3):
-            totals.note(View(episode, stage, zero, ()), zero, zero)  # A fallback is played instead.
+            totals.record(View(episode, stage, zero, ()), zero, zero)  # A fallback replaces it.
             steps = Steps(stage, zero, zero, zero, played[stage, None], score, zero)
             parts = list(totals.split(steps, zero + episode))
     assert [part.action[0] for part in parts] == played.tolist()
@@ -110,13 +110,13 @@ def test_totals_are_credited_to_the_steps_that_earned_them(brief):
 
 
 @pytest.mark.parametrize(("shared_objective", "least", "most"), [(True, 1, 30), (False, 98, 102)])
-def test_only_a_leader_with_its_own_objective_keeps_trying_a_barren_action(
+def test_only_a_leader_with_its_own_objective_keeps_trying_an_action_that_never_pays(
     brief, build, shared_objective, least, most
 ):
     briefing = brief("leader", states=1, horizon=2, replicas=1, shared_objective=shared_objective)
-    leader, zero, barren = build(briefing, "default"), np.zeros(1, np.int64), 0
+    leader, zero, unpaid = build(briefing, "default"), np.zeros(1, np.int64), 0
     for episode, stage in np.ndindex(2500, 2):
         action = leader.act(View(episode, stage, zero, ()))
         leader.learn(Feedback(episode, stage, zero, zero, zero, (), action, 0.9 * action, zero))
-        barren += stage * (action[0] == 0)
-    assert least <= barren <= most
+        unpaid += stage * (action[0] == 0)
+    assert least <= unpaid <= most

@@ -20,7 +20,7 @@ LEARNERS = [
 TEAMS = [{seat: {"algorithm": name}} for seat, name in LEARNERS] + [
     {"team": team} for team in ("shared-seed", "central-thompson", "central-default")
 ]
-TROUBLES = {
+CONDITIONS = {
     "delay": {"delay": 20},
     "loss": {"loss": 0.3},
     "all at once": {"delay": [0, 20], "loss": 0.2, "miss": 0.1},
@@ -35,17 +35,17 @@ def scenario(tmp_path):
     return {"episodes": 1000, "replicas": 8, "seed": 1, "environment": problem}
 
 
-@pytest.mark.parametrize("trouble", TROUBLES)
+@pytest.mark.parametrize("condition", CONDITIONS)
 @pytest.mark.parametrize("team", TEAMS, ids=str)
-def test_every_learner_has_under_half_the_regret_of_random_play(scenario, team, trouble):
-    result = unspoken.run(scenario, in_process=True, feedback=TROUBLES[trouble], **team)
+def test_every_learner_has_under_half_the_regret_of_random_play(scenario, team, condition):
+    result = unspoken.run(scenario, in_process=True, feedback=CONDITIONS[condition], **team)
     random = 1000 * (0.9 - np.mean([0.15, 1.3 / 3, 0.1]))
     assert result.regret.mean() < random / 2
 
 
 @pytest.mark.parametrize("team", [*TEAMS, {"team": "random"}], ids=str)
 def test_a_replica_plays_alike_however_many_others_there_are(scenario, team):
-    keys = {"in_process": True, "episodes": 150, "feedback": TROUBLES["all at once"], **team}
+    keys = {"in_process": True, "episodes": 150, "feedback": CONDITIONS["all at once"], **team}
     few, many = (unspoken.run(scenario, replicas=count, **keys).digests for count in (3, 40))
     assert few == many[:3]
 
@@ -78,15 +78,26 @@ def test_shared_seed_seats_agree_as_one_central_learner_would(scenario):
 
 @pytest.mark.parametrize("noise", ["bernoulli", "bounded", "none"])
 @pytest.mark.parametrize("means", [[[0, 0], [0, 1]], [[1, 1], [1, 0]], [[0, 0], [0, 0]], [[0.5]]])
-def test_the_default_team_copes_with_means_at_the_ends_of_the_range(means, noise):
+def test_the_default_team_learns_means_at_the_ends_of_the_range(means, noise):
     problem = {"kind": "table", "means": means, "noise": noise}
     scenario = {"episodes": 1000, "replicas": 8, "seed": 1, "environment": problem}
     assert unspoken.run(scenario, in_process=True).regret.max() < 20
 
 
 @pytest.mark.parametrize("team", TEAMS, ids=str)
-def test_noise_that_swamps_the_range_breaks_no_learner(team):
+def test_noise_far_larger_than_the_range_breaks_no_learner(team):
     noise = {"noise": "gaussian", "sigma": 1e100, "range": [0, 1e-60]}
     problem = {"kind": "table", "means": [[0, 1e-60], [0, 0]], **noise}
     scenario = {"episodes": 30, "replicas": 2, "seed": 1, "environment": problem}
     assert np.isfinite(unspoken.run(scenario, in_process=True, **team).regret).all()
+
+
+def test_the_default_loads_its_pending_plays_under_the_names_of_release_0_1():
+    briefing = Briefing(key="", actions=3, episodes=9, replicas=2, max_delay=3)
+    make = load_learner(LearnerChoice("default"), unspoken_leader.CATALOGUE, briefing).make
+    learner, restored = make(briefing), make(briefing)
+    learner.act(View(0, 0, np.zeros(2, int), ()))
+    former = {"pending": "unheard", "next_action": "plan"}
+    restored.load({former.get(name, name): array for name, array in learner.save().items()})
+    assert restored.pending.sum() == 2
+    np.testing.assert_equal(restored.save(), learner.save())
