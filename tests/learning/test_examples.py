@@ -17,7 +17,7 @@ def test_the_follower_has_under_30_lines():
 def test_an_example_has_no_limit_and_finds_the_needle(learner, seat):
     verdict = unspoken.check(learner, strict=True, in_process=True)
     assert verdict.passed, verdict
-    assert verdict.purpose == (f"{seat} in a bandit",)
+    assert verdict.required_trials == (f"{seat} in a bandit",)
 
     small = {"environment": {"rows": 4, "columns": 4}, seat: learner}
     result = unspoken.run("needle", small, episodes=4000, replicas=16, seed=1, in_process=True)
