@@ -26,7 +26,7 @@ def escaped(label: str) -> str:
 
 
 def display_width(text: str) -> float:
-    """Roughly, in the widths of a digit."""
+    """Estimate how wide a text is drawn, in the widths of a digit."""
     return sum(map(_letter_width, text))
 
 

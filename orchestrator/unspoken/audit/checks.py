@@ -25,7 +25,7 @@ class AuditFinding:
 def audit(
     folder: str | os.PathLike[str], replay: bool = True, run_code: bool = False
 ) -> Iterator[AuditFinding]:
-    """Yield the findings one by one. Only with `run_code` is any code of a user's run.
+    """Yield the findings one by one. A user's code is run only with `run_code`.
 
     Raises:
         InputError: The folder holds no recorded run.

@@ -21,7 +21,7 @@ from unspoken_runtime.errors import RunError
 
 
 def rerun_environment(record: Record) -> str:
-    """A leak that hides in an allowed field, such as a reward's last bit, differs here."""
+    """Finds a leak that hides in an allowed field, such as a reward's last bit."""
     linked = record.description.mode != "in-process"
     agents = _RecordedAgents(record, may_be_late=linked and record.ticket.plan.paced)
     run = Run(_repeatable(record), None, None, SilentReporter(), linked)
@@ -41,7 +41,10 @@ def rerun_environment(record: Record) -> str:
 
 
 def _repeatable(record: Record) -> EnvironmentTicket:
-    """The transcripts say who was late, and a live problem's log what its code answered."""
+    """Return the environment's ticket without its clocks and without the user's code.
+
+    The transcripts already say who was late, and a live problem's log has its code's answers.
+    """
     ticket, problem = record.ticket, record.ticket.plan.problem
     if problem.source:
         logged = from_log(problem, record.folder.state("environment"), ticket.run)
@@ -61,7 +64,7 @@ class _RecordEndsError(Exception):
 
 
 class _RecordedAgents(Agents):
-    """Agents that do what their transcripts say, and expect what their transcripts say."""
+    """Agents that give their recorded replies, and require the recorded messages."""
 
     def __init__(self, record: Record, may_be_late: bool) -> None:
         self._seats = record.ticket.plan.seats
@@ -73,7 +76,7 @@ class _RecordedAgents(Agents):
         self.compared = self.late = 0
 
     def start(self, episode: int, numbers: list[int]) -> None:
-        """A transcript has no Start: however often a run was wound back, it reads as one."""
+        """A transcript has no Start. It reads as one unbroken run, even after restarts."""
 
     def send(self, seat: int, message: Step | Save) -> None:
         recorded, encode = self._peek(seat), self._codecs[seat].encode
@@ -111,20 +114,20 @@ class _RecordedAgents(Agents):
         self._next[seat] = next(self._unread[seat], None)
 
 
-def _discrepancy(seat: Seat, recorded: Step | Save | Reply, due: Step | Save) -> str:
-    differing = " and ".join(_differing_fields(recorded, due)) or "its kind or number"
+def _discrepancy(seat: Seat, recorded: Step | Save | Reply, expected: Step | Save) -> str:
+    differing = " and ".join(_differing_fields(recorded, expected)) or "its kind or number"
     return (
-        f"message {due.number:,} to the {seat.name} is not what the rules send after the "
+        f"message {expected.number:,} to the {seat.name} is not what the rules send after the "
         f"recorded actions: it differs in {differing}"
     )
 
 
-def _differing_fields(recorded: Step | Save | Reply, due: Step | Save) -> Iterator[str]:
+def _differing_fields(recorded: Step | Save | Reply, expected: Step | Save) -> Iterator[str]:
     for part in ("feedback", "view"):
-        found, proper = getattr(recorded, part, None), getattr(due, part, None)
-        if found is not None and proper is not None:
-            for field in fields(proper):
-                if not np.array_equal(getattr(found, field.name), getattr(proper, field.name)):
+        found, correct = getattr(recorded, part, None), getattr(expected, part, None)
+        if found is not None and correct is not None:
+            for field in fields(correct):
+                if not np.array_equal(getattr(found, field.name), getattr(correct, field.name)):
                     yield f"{part}.{field.name}"
-        elif found is not proper:
+        elif found is not correct:
             yield part

@@ -24,12 +24,12 @@ def check_seats(record: Record) -> str:
         above = tuple(range(min(place, 1) if plan.problem.star else place))
         if seat.sees != above:
             raise RunError(f"the {seat.name} sees seats {seat.sees}, and may see {above}")
-    due = build_seats(plan.problem, scenario, plan.replicas, central=False)
-    if len(due) != len(plan.seats):
-        raise RunError(f"there are {len(plan.seats)} seats, and the problem has {len(due)}")
-    for seat, proper in zip(plan.seats, due, strict=True):
-        if name := _first_difference(seat.briefing, proper.briefing) or _first_difference(
-            seat, proper
+    expected = build_seats(plan.problem, scenario, plan.replicas, central=False)
+    if len(expected) != len(plan.seats):
+        raise RunError(f"there are {len(plan.seats)} seats, and the problem has {len(expected)}")
+    for seat, correct in zip(plan.seats, expected, strict=True):
+        if name := _first_difference(seat.briefing, correct.briefing) or _first_difference(
+            seat, correct
         ):
             raise RunError(f"the {seat.name}'s `{name}` does not follow from the scenario")
     if plan.key != derive_key(str(scenario.seed), "environment"):
@@ -68,9 +68,9 @@ def check_fields(record: Record, seat: Seat) -> str:
     return f"{sent:,} messages, with only the fields allowed for this seat"
 
 
-def _first_difference(found: object, due: object) -> str | None:
-    names = [field.name for field in fields(due)]  # type: ignore[arg-type]
-    return next((name for name in names if getattr(found, name) != getattr(due, name)), None)
+def _first_difference(found: object, expected: object) -> str | None:
+    names = [field.name for field in fields(expected)]  # type: ignore[arg-type]
+    return next((name for name in names if getattr(found, name) != getattr(expected, name)), None)
 
 
 def _same(one: object, other: object) -> bool:

@@ -18,7 +18,7 @@ class _Commands(click.Group):
     def main(self, *arguments: Any, **options: Any) -> Any:
         protect_stderr()
         protect_stdout()
-        if isinstance(sys.stdout, io.TextIOWrapper):  # No label may fail for want of an encoding.
+        if isinstance(sys.stdout, io.TextIOWrapper):  # The encoding may lack a label's letters.
             sys.stdout.reconfigure(errors="backslashreplace")
         return super().main(*arguments, **options)
 

@@ -113,7 +113,8 @@ def take_seat(role: str, ticket_file: Path, state: Path | None, patience: float 
     ending = serve(ticket, catalogue_of(seat), folder, say, say)
     if ending == "cut short":
         raise RunError("the run ended early; only the environment knows why")
-    if ending == "unconfirmed":  # If the environment died at the very end, it will need them.
+    # If the environment died at the very end, it will need this seat's checkpoints to go on.
+    if ending == "unconfirmed":
         say(f"every episode is played and the environment has gone; checkpoints stay in {folder}")
         return
     Checkpoints(folder, ticket.run, seat).clear()

@@ -1,6 +1,7 @@
 """`unspoken run` and `unspoken resume`."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from unspoken.cli.printing import print_result, stdout_reserved
 DEMO = "needle"
 DEMO_TEAMS = ("default", "paper", "uninflated")
 DEMO_SIZE = {"episodes": 8000, "environment.rows": 4, "environment.hay": 0.0}
-"""A needle table that is small enough for the teams to part ways within seconds."""
+"""A needle table that is small enough for the teams' regrets to differ within seconds."""
 
 
 @click.command()
@@ -50,9 +51,8 @@ def resume(folder: Path, as_json: bool) -> None:
 
 def _demo(settings: dict[str, Any], out: Path | None, how: dict[str, Any]) -> None:
     """Three teams with one seed, to show why the leader's bonus must be inflated."""
-    from dataclasses import replace
-
     from unspoken import api
+    from unspoken.report import write_comparison
     from unspoken.results.folder import new_folder
     from unspoken.scenario.resolve import fresh_seed, resolve
     from unspoken.scenario.source import open_source
@@ -71,7 +71,5 @@ def _demo(settings: dict[str, Any], out: Path | None, how: dict[str, Any]) -> No
                 (folder / team).rmdir()
         print_result(replace(result, folder=None), as_json=False)
         results.append(result)
-
-    from unspoken.report import write_comparison
 
     print(f"Open {write_comparison(results, folder)} to see why the bonus must be inflated.")

@@ -1,4 +1,13 @@
-"""Tests a learner against the contract, in short runs of the real game."""
+"""Tests a learner against the contract, in short runs of the real game.
+
+trials               the short runs, each in one seat, kind of problem and condition
+trial_run            plays one trial, and records what the learner was sent
+properties           what the contract requires of a learner besides playing
+intended_use         works out which seats and problems a learner was written for
+learner_under_test   loads a learner and takes it through the trials
+time_limit           stops a trial that takes too long
+verdict              the findings, and how they are printed
+"""
 
 from collections.abc import Mapping, Sequence
 from itertools import product

@@ -29,7 +29,7 @@ class IntendedUse:
                 warm_up(seated, single)
 
     def pick(self, trials: list[Trial]) -> list[Trial]:
-        """Narrow these down to the likeliest, of which one always remains."""
+        """Keep the trials that the learner was most likely written for. At least one remains."""
         seat = "follower" if self._read & {"leader_action", "earlier_actions"} else "leader"
         problem = "mdp" if "next_state" in self._read else "bandit"
         trials = [trial for trial in trials if trial in self._built] or trials

@@ -1,4 +1,4 @@
-"""A learner under test: where it must play, and how it fares there."""
+"""Loads a learner, works out which trials it must pass, and runs them."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -37,7 +37,7 @@ class LearnerUnderTest:
         self.name = learner.__name__ if isinstance(learner, type) else Path(str(learner)).name
 
     def applicable_trials(self, trials: Iterable[Trial]) -> list[Trial]:
-        """Those in which a scenario may name it, which for a built-in learner are not all."""
+        """Return the trials whose scenario accepts this learner. A built-in one fits only some."""
         applicable, refusals = [], []
         for trial in trials:
             try:
@@ -52,7 +52,7 @@ class LearnerUnderTest:
         return applicable
 
     def load(self, base_trials: list[Trial], seats: list[str], problems: list[str]) -> list[Trial]:
-        """Import a user's class, and return the plain trials that the learner must pass."""
+        """Import a user's class, and return the base trials that the learner must pass."""
         choice = self._trial_run(base_trials[0]).ticket.learner
         if ":" not in choice.algorithm:
             self._strict = True
@@ -95,7 +95,10 @@ class LearnerUnderTest:
                 yield self._check_trial(trial, "not for")
 
     def _check_trial(self, trial: Trial, if_unable: Status) -> TrialFinding:
-        """Being unable to play may be forgiven. Hanging, or breaking a promise, never is."""
+        """Run one trial. If the learner cannot play it, the status is `if_unable`.
+
+        Hanging, or violating a property of the contract, is always a failure.
+        """
         trial_run = self._trial_run(trial)
         try:
             with self._scope.entered(), self._limit.enforced():

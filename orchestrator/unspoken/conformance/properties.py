@@ -37,7 +37,9 @@ class PropertyViolationError(Exception):
 
 def repeats_itself(trial_run: TrialRun, recording: Recording) -> None:
     agent = trial_run.agent()
-    with _globals_untouched():  # On its own: seeding here could bring back the state before.
+    # The start is checked apart: a learner that seeds a global generator there could end the
+    # run with that generator in the very state that it had before.
+    with _globals_untouched():
         agent.apply(recording.messages[0])
     with _globals_untouched():
         actions = actions_of(agent, recording.messages[1:])
@@ -50,7 +52,7 @@ def repeats_itself(trial_run: TrialRun, recording: Recording) -> None:
 
 
 def has_no_fixed_seed(trial_run: TrialRun, recording: Recording) -> None:
-    """No move shows a fixed seed, so look for a generator that another key leaves as it was."""
+    """No action reveals a fixed seed, so look for a generator that another key leaves as it was."""
     briefing = trial_run.ticket.briefing
     make = load_learner(trial_run.ticket.learner, catalogue_of(briefing.seat), briefing).make
     if _generator_states(make(briefing)) & _generator_states(make(replace(briefing, key="other"))):

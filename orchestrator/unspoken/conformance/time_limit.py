@@ -49,7 +49,7 @@ class TimeLimit:
                 if in_main_thread and hasattr(signal, "SIGALRM"):  # Windows has none.
                     handler = signal.signal(signal.SIGALRM, _raise_alarm)
                     undo.callback(signal.signal, signal.SIGALRM, handler or signal.SIG_DFL)
-                    # It rings again, since an exception within a finaliser is dropped.
+                    # The timer repeats, since an exception within a finaliser is dropped.
                     timer = signal.setitimer(signal.ITIMER_REAL, self.seconds, self.seconds / 2)
                     undo.callback(signal.setitimer, signal.ITIMER_REAL, *timer)
                 yield

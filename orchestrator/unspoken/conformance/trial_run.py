@@ -33,7 +33,7 @@ class Recording:
 
 
 class TrialRun:
-    """One seat of a scenario. Raises InputError if the scenario cannot be cast."""
+    """One seat of a scenario. Raises InputError if the scenario cannot be resolved."""
 
     def __init__(
         self, source: ScenarioSource, seat: str, loaded: LearnerChoice | None = None

@@ -28,9 +28,9 @@ class Trial:
     seat: str
     problem: str
     condition: str = ""
-    """What sets it apart from the plain trial of this seat and problem."""
+    """What makes it harder than the base trial of this seat and problem, which has none."""
     keys: Mapping[str, Any] = field(default_factory=dict, compare=False)
-    """The twist, as dotted keys."""
+    """The condition, as a scenario's dotted keys."""
     environment: Mapping[str, Any] | None = field(default=None, compare=False)
     number: int | None = None
     """Which follower it is, among several."""
@@ -49,7 +49,7 @@ class Trial:
         return replace(open_source(table).overridden(self.keys), origin=str(self))
 
     def variants(self, learner: str | type) -> list["Trial"]:
-        """The harder conditions that a scenario may put this seat in."""
+        """A trial for each harder condition that a scenario may put this seat in."""
         units = {"range": [-5, 20], "noise": "gaussian", "sigma": 4}
         trials = [
             self._with("Gaussian rewards about means from -5 to 20", {"environment": units}),

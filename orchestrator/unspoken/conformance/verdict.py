@@ -11,12 +11,14 @@ Status: TypeAlias = Literal["ok", "limit", "not for", "failed"]
 class TrialFinding:
     trial: str
     status: Status
-    """It could not play: a `limit` in a harder condition, `not for` in another seat or problem."""
+    """If the learner could not play, this is `limit` in a harder condition, and `not for` in a seat
+    or a kind of problem that it was not written for."""
     explanation: str = ""
 
     def __str__(self) -> str:
         lines = self.explanation.splitlines()
-        if self.status != "failed":  # A traceback's gist is its last line, but for the note.
+        # A traceback is cut to its last line, not counting the note that names the replica.
+        if self.status != "failed":
             lines = [line for line in lines if not line.startswith("(in replica")][-1:]
         if len(lines) == 1:
             lines = textwrap.wrap(lines[0], 86)

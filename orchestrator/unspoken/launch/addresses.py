@@ -47,7 +47,7 @@ def port_of(address: str) -> int:
 
 
 def resolved(address: str) -> str:
-    """Put a number for a host's name: ZeroMQ listens only at numbers and at interfaces' names."""
+    """Replace a host's name by its IP address, since ZeroMQ cannot listen at a host's name."""
     port, host = port_of(address), tcp.host_of(address)
     if host == EVERY_INTERFACE and not socket.has_dualstack_ipv6():
         return f"tcp://0.0.0.0:{port}"

@@ -15,9 +15,9 @@ from unspoken_protocol.tickets import LearnerChoice
 from unspoken_runtime.errors import InputError
 
 PROCESS = 130 * 2**20
-"""Python with NumPy and numba loaded."""
+"""Bytes that Python takes with NumPy and numba loaded."""
 USERS_LEARNER = 2000
-"""A guess at one replica of a learner that we know nothing of."""
+"""A guess at the bytes for one replica of a user's learner."""
 MEMBERSHIPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
@@ -39,7 +39,7 @@ _VERSION_2 = _Names(
 
 
 def processes_of(plan: Plan, mode: Mode) -> int:
-    """On one machine: the caller's, and any that it starts for the environment and the seats."""
+    """Count a local run's processes: the caller's, and any for the environment and the seats."""
     return len(plan.seats) + 2 if mode == "processes" else 1
 
 
@@ -58,12 +58,12 @@ def require_memory(plan: Plan, learners: Sequence[LearnerChoice], processes: int
 def needed_memory(
     plan: Plan, learners: Sequence[LearnerChoice], processes: int, replicas: int
 ) -> int:
-    """Bytes, to play so many of the plan's replicas at once."""
+    """Return the bytes needed to play that many of the plan's replicas at once."""
     return sum(_needs(plan, learners, replicas).values()) + processes * PROCESS
 
 
 def available_memory() -> int:
-    """Bytes, within the limits of a container or a batch job."""
+    """Return the bytes that are free, within the limits of a container or a batch job."""
     free: list[int] = [psutil.virtual_memory().available]
     for group, names in _control_groups():
         with suppress(OSError, ValueError):  # It has no limit: the file is missing, or says "max".
@@ -111,7 +111,7 @@ def _used(group: Path, names: _Names) -> int:
 
 
 def _control_groups() -> Iterator[tuple[Path, _Names]]:
-    """This process's, in either version, and every group above them."""
+    """Yield this process's control groups, of either version, and every group above them."""
     for line in MEMBERSHIPS.read_text().splitlines() if MEMBERSHIPS.exists() else ():
         _, controllers, path = line.split(":", 2)
         group = Path(path.lstrip("/"))

@@ -59,7 +59,10 @@ def pausing_together(children: Callable[[], Iterable[int]]) -> Iterator[None]:
 
 
 def _groups_from(child: int) -> Iterator[int]:
-    """A child's own group, and only then, when it can start no more, those of its descendants."""
+    """Yield a child's own process group, and then those of its descendants.
+
+    The descendants are listed only after the caller has stopped the child, so none is missed.
+    """
     yield child
     groups = []
     with suppress(psutil.Error):

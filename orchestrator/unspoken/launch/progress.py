@@ -29,7 +29,7 @@ class Bar:
 
     def __enter__(self) -> Self:
         if self._shown and (sys.stderr.isatty() or "ipykernel" in sys.modules):
-            from rich import console, progress
+            from rich import console, progress  # It is slow to import, and a log does without.
 
             self._bar = progress.Progress(
                 progress.TextColumn("{task.description}", markup=False),

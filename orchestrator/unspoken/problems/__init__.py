@@ -1,4 +1,19 @@
-"""Turn a scenario's `[environment]` table into a `Problem`."""
+"""Turns a scenario's `[environment]` table into a `Problem`.
+
+kind         what every kind of problem has; `KINDS` below lists them
+table        a table of mean rewards
+samples      a file of measurements
+star         one leader with several followers
+mdp          an MDP given as arrays
+generated/   problems that are made from a few settings
+code/        problems whose rewards come from Gymnasium or from the user's code
+builtin      the scenarios that run by name
+files/       readers of CSV, .xlsx and .npz files
+nested       reads a table that is written in the scenario itself
+levels       names the agents' levels and labels their actions
+models       turns arrays of rewards and transitions into a `Model`
+limits       how large a problem may be
+"""
 
 from collections.abc import Mapping
 from typing import Any

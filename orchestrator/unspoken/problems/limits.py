@@ -9,19 +9,19 @@ SHEET_BYTES = 512 * MEGABYTE
 ARCHIVE_BYTES = 4096 * MEGABYTE
 """An .npz file, likewise. Transitions are read in pieces, so this bounds time and not memory."""
 ROWS = 10_000_000
-"""Of a sheet."""
+"""The rows of a sheet."""
 LEVELS = 16
 """Agents in a chain, and so the nesting of a table."""
 FOLLOWERS = 256
 ACTIONS = 100_000
-"""Of one agent."""
+"""The actions of one agent."""
 STATES = 100_000
 HORIZON = 10_000
 CELLS = 20_000_000
 """Stages x states x joint actions."""
 OUTCOMES = 50_000_000
 MAGNITUDE = 1e100
-"""Of a reward, so that its square summed over any run is still finite."""
+"""The size of a reward, so that its square summed over any run is still finite."""
 
 
 def require(place: str, count: int, what: str, limit: int) -> None:

@@ -2,6 +2,20 @@
 
 Each figure is described once, as a `chart.Chart`. matplotlib draws it: as inline SVG for pages,
 for saved files, and for `plot`. It is slow to import, so the functions here load it when called.
+
+chart         the description of a figure
+curves        charts of running totals over episodes
+heat_maps     charts of what a team played
+choices       unpacks and names the joint actions that those show
+palette       colours, dashes and markers
+scales        the range and the ticks of each axis
+drawing       draws a chart with matplotlib
+inline        turns a chart into an SVG element for a page
+pages         puts charts and tables together
+templates/    the pages' HTML and CSS
+comparison/   the report that compares runs
+result        the result that users get, which can plot itself
+preloading    imports the slow libraries while a run is stepping
 """
 
 import os

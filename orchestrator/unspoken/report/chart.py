@@ -1,4 +1,4 @@
-"""What a figure shows, said once. `drawing` draws it with matplotlib."""
+"""Describes what a figure shows. `drawing` draws it with matplotlib."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ Marker: TypeAlias = Literal["", "o", "s", "^", "D", "v", "x", "|"]
 Columns: TypeAlias = dict[str, Sequence[Any]]
 
 WIDTH = 480
-"""Of a figure, in CSS pixels: five inches."""
+"""The width of a figure, in CSS pixels: five inches."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Axis:
 @dataclass(frozen=True, kw_only=True)
 class Chart:
     name: str
-    """The stem of its files."""
+    """The name of its files, without a suffix."""
     title: str
     caption: str = ""
     x: Axis
@@ -92,7 +92,7 @@ class Chart:
     """All that it shows, as a tidy table."""
     width: int = WIDTH
     height: int = 250
-    """Of the area within the axes, in pixels."""
+    """The height of the area within the axes, in pixels."""
 
 
 def edges_of(categories: int) -> Floats:

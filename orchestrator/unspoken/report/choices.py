@@ -22,7 +22,7 @@ class Side:
 
     @classmethod
     def of_levels(cls, facts: Facts, levels: Sequence[int]) -> "Side":
-        """Their joint actions."""
+        """Return the side that has the joint actions of those levels."""
         chosen = [facts.levels[level] for level in levels]
         sizes = [len(level.labels) for level in chosen]
 
@@ -48,7 +48,7 @@ class Side:
 
 
 def own_states(facts: Facts) -> list[int]:
-    """All but the one in which an episode waits once it has ended."""
+    """Return every state but the one in which an episode waits once it has ended."""
     return [state for state in range(len(facts.state_labels)) if state != facts.end_state]
 
 
@@ -61,7 +61,7 @@ def best_choices(outcome: Outcome) -> Flags:
 
 
 def best_leads(outcome: Outcome, state: int) -> Flags:
-    """`[leader's action]`"""
+    """`[leader's action]`: whether it is part of an optimal joint action in that state."""
     return np.asarray(by_branch(outcome.facts, best_choices(outcome)[state])[0].any(axis=1))
 
 

@@ -12,7 +12,7 @@ from unspoken.results.wording import reward_word
 from unspoken.text import counted
 
 MOST_BANDS = 24
-"""More than this many would hide the lines."""
+"""The most confidence bands in a chart. More would hide the lines."""
 
 
 def curves_chart(

@@ -24,16 +24,16 @@ from unspoken_environment.outcome import by_branch
 from unspoken_runtime.arrays import Flags, Floats, Ints
 
 MOST_SHOWN = 24
-"""Rows or columns of a heat map."""
+"""The most rows or columns that a heat map shows."""
 MOST_PANELS = MOST_IN_PANEL = 12
 MOST_TABLES = 4
-"""Of a star's followers."""
+"""The most followers of a star whose tables are shown."""
 _MOST_NOTES = MOST_SHOWN**2
 """Values written on the tiles of all of a star's tables together. Each takes time to draw."""
 _PERCENTS = (0, 0.03, 0.1, 0.3, 1, 3, 10, 20, 30, 45, 60, 80, 100)
 """Where the shades of a share change. Exploring is rare, so they crowd near zero."""
 _SHADES = len(_PERCENTS) - 1
-_BEST, _SEAM = Style(STYLES[1].colour, 2), Style(BLANK, 0.8)
+_BEST, _SEPARATOR = Style(STYLES[1].colour, 2), Style(BLANK, 0.8)
 
 
 @dataclass(frozen=True)
@@ -84,9 +84,9 @@ def _played_and_means(result: RunResult, table: _Cells) -> Iterator[Chart]:
     cells, edges = np.ix_(rows, columns), edges_of(len(columns))
     row, column = np.nonzero(best[cells])
     tables = min(len(result.outcome.facts.branches), MOST_TABLES)
-    seams = [
-        _row_seams(edges, len(rows)),
-        strokes(edges[1:-1, None], [-0.5, len(rows) - 0.5], _SEAM),
+    separators = [
+        _row_separators(edges, len(rows)),
+        strokes(edges[1:-1, None], [-0.5, len(rows) - 0.5], _SEPARATOR),
     ]
 
     def chart(name: str, title: str, caption: str, values: Floats, tiles: Tiles) -> Chart:
@@ -99,7 +99,7 @@ def _played_and_means(result: RunResult, table: _Cells) -> Iterator[Chart]:
             x=x,
             y=y,
             tiles=_annotated(tiles, values) if values.size * tables <= _MOST_NOTES else tiles,
-            lines=[*seams, _outlines(row, edges[column], edges[column + 1])],
+            lines=[*separators, _outlines(row, edges[column], edges[column + 1])],
             legend=[("optimal", _BEST)] if len(row) else [],
             numbers=stacked(
                 {"row": label, "column": x.names, "value": line, "optimal": flags}
@@ -169,7 +169,7 @@ def _timeline(
         x=Axis("episode", log=True),
         y=y,
         tiles=_percent_tiles(edges, shares, "% of the choices"),
-        lines=[_row_seams(edges, len(rows)), _outlines(marked, edges[:1], edges[-1:])],
+        lines=[_row_separators(edges, len(rows)), _outlines(marked, edges[:1], edges[-1:])],
         legend=[("best", _BEST)] if len(marked) else [],
         numbers=stacked(
             {"action": label, "first_episode": firsts, "last_episode": ends, "percent": line}
@@ -180,8 +180,8 @@ def _timeline(
     )
 
 
-def _row_seams(edges: Floats, rows: int) -> Line:
-    return strokes(edges[[0, -1]], np.arange(1, rows)[:, None] - 0.5, _SEAM)
+def _row_separators(edges: Floats, rows: int) -> Line:
+    return strokes(edges[[0, -1]], np.arange(1, rows)[:, None] - 0.5, _SEPARATOR)
 
 
 def _outlines(rows: Ints, left: Floats, right: Floats) -> Line:

@@ -1,4 +1,4 @@
-"""Loads the libraries that write a run up, while its roles are busy in other processes."""
+"""Imports the libraries that a run's results need, while its roles step in other processes."""
 
 import importlib
 import os

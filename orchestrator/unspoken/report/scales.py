@@ -14,7 +14,7 @@ from unspoken_runtime.arrays import Floats
 _MARGIN = 0.04
 _MOST_TICKS = 7
 _LONGEST_NAME = 22
-"""In the widths of a digit."""
+"""The longest name on an axis, in the widths of a digit."""
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from unspoken_environment.transport.players import Players
 from unspoken_runtime.files import replacing
 
 FORMAT = 1
-"""Of a results folder and of `--json`."""
+"""The version of the format of a results folder and of `--json`."""
 Mode: TypeAlias = Literal["processes", "in-process", "hosts"]
 Imports: TypeAlias = dict[str, dict[str, str]]
 NOT_RESUMABLE = "this run cannot be resumed later: it uses code that was given in Python"
@@ -30,11 +30,11 @@ class Description:
     partial: bool = True
     run: str
     name: str
-    """The scenario's."""
+    """The scenario's name."""
     mode: Mode
     record: bool
     learners: dict[str, str]
-    """By seat."""
+    """The name of each seat's learner."""
     breaks_silence: bool
     """The team is a central or shared-seed baseline."""
     depends_on: tuple[str, ...]
@@ -113,7 +113,10 @@ def revisions_of(spec: RunSpec) -> dict[str, int]:
 
 @cache
 def installed_versions() -> dict[str, str]:
-    """Of what a result may depend on. Looking them up takes longer than a small run does."""
+    """Return the versions of the software that a result may depend on.
+
+    They are cached, since looking them up takes longer than a small run does.
+    """
     packages = ("unspoken", "numpy", "numba", "pyzmq")
     return {"python": platform.python_version()} | {name: version(name) for name in packages}
 

@@ -102,7 +102,7 @@ class Folder:
             (self.path / name).unlink(missing_ok=True)
 
     def resume_as(self, description: Description) -> None:
-        """Begin another stretch of the run, with the scenario as it now stands."""
+        """Store the description and the scenario with which a resumed run goes on."""
         write_text(self._scenario_copy, self.scenario_file.read_text(encoding="utf-8"))
         self._describe(description)
 

@@ -28,7 +28,7 @@ class Decision:
     move: str | None
     """The Gymnasium action that those make together."""
     share: float
-    """Of the visits. In a star, the least among the followers."""
+    """The share of the visits in which it was played. In a star, the least among the followers."""
     visits: int
     optimal: bool | None
     """None where the optimum is unknown."""
@@ -87,7 +87,7 @@ class Policy:
         return groups
 
     def _top(self) -> tuple[list[list[str]], str]:
-        """The header and the first rows as text, and a word on the rest."""
+        """Return the header and the first rows as text, and a line that counts the rest."""
         rows = Policy(self.decisions[:ROWS_SHOWN]).rows
         left = len(self.decisions) - len(rows)
         table = [[escaped(str(cell)) for cell in row] for row in [self.header, *rows]]

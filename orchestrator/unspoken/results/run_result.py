@@ -25,7 +25,7 @@ class Curve:
     episodes: Ints
     mean: Floats
     half_width: Floats
-    """Of the mean's 95% interval. NaN with one replica."""
+    """Half the width of the mean's 95% interval. NaN with one replica."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,7 +33,7 @@ class RunResult:
     """Arrays are `[replica]` unless they say otherwise, and in the user's units."""
 
     scenario: Table
-    """As it ran, with its seed."""
+    """The scenario as it ran, with its seed."""
     description: Description
     outcome: Outcome
     """Every array that the environment kept."""
@@ -70,7 +70,7 @@ class RunResult:
 
     @property
     def episodes(self) -> int:
-        """How many are complete."""
+        """The number of episodes that are complete."""
         return self.outcome.facts.episodes
 
     @property
@@ -79,7 +79,7 @@ class RunResult:
 
     @property
     def notes(self) -> list[str]:
-        """Remarks on the input, and on what befell the run."""
+        """Remarks on the input, and on incidents during the run."""
         notes = list(self.description.notes)
         if lost := self.outcome.facts.incidents.get("lost_calls"):
             notes.append(
@@ -95,7 +95,7 @@ class RunResult:
 
     @property
     def regret(self) -> Floats | None:
-        """Exact, from the true model. None for a live problem."""
+        """The total regret, computed exactly from the true model. None for a live problem."""
         return self._total("regret")
 
     @property
@@ -255,7 +255,7 @@ class RunResult:
 
     @property
     def _first_state(self) -> int:
-        """The commonest."""
+        """The commonest first state of an episode."""
         return int(self.outcome.late_plays[0].sum(axis=1).argmax())
 
     def _total(self, series: str) -> Floats | None:

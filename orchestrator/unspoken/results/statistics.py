@@ -8,7 +8,10 @@ from unspoken_runtime.arrays import Floats
 
 
 def half_width(variance: Floats, replicas: int) -> Floats:
-    """From the mean squared deviation over replicas. NaN with one replica."""
+    """Return half the width of the interval, or NaN with one replica.
+
+    `variance` is the mean squared deviation over replicas.
+    """
     if replicas < 2:
         return np.full_like(variance, np.nan)
     return _t_quantile(replicas - 1) * np.sqrt(variance / (replicas - 1))
@@ -31,7 +34,7 @@ def difference(first: Floats, second: Floats, paired: bool) -> tuple[float, floa
 
 
 def _t_quantile(freedom: int) -> float:
-    """The 97.5% point."""
+    """Return the 97.5% point of Student's t with that many degrees of freedom."""
     from scipy.special import stdtrit  # It takes a tenth of a second, which many calls never need.
 
     return float(stdtrit(freedom, 0.975))

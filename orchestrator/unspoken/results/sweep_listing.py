@@ -22,7 +22,7 @@ class Listing(msgspec.Struct):
     format: Annotated[int, msgspec.Meta(le=FORMAT)]
     scenario: str
     seed: int
-    """For the runs whose scenario has none."""
+    """The seed of the runs whose scenario has none."""
     runs: list[ListedRun] = []
     earlier: list[ListedRun] = []
 

@@ -29,7 +29,7 @@ class Outage(Section):
 
 
 class Network(Section):
-    """Changes how long a run takes, never its result."""
+    """Faults on a link. They change how long a run takes, and never its result."""
 
     latency_ms: Milliseconds = 0.0
     jitter_ms: Milliseconds = 0.0
@@ -39,7 +39,7 @@ class Network(Section):
 
 
 class FeedbackKeys(Section):
-    """Changes what an agent learns."""
+    """Delays, losses and noise in an agent's feedback. They change what it learns."""
 
     delay: Episode | tuple[Episode, Episode] = 0
     loss: Chance = 0.0

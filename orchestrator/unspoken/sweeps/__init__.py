@@ -1,15 +1,18 @@
 """Runs every combination of some settings, on Dask.
 
-grid          which combinations there are
-jobs          checks each, and says what its result depends on (fingerprints, imports)
-parts         splits a run by replicas, and merges the outcomes
-cluster       reaches the user's scheduler, or starts one on this machine (local, client)
-dispatch      hands parts to Dask, and hears what becomes of them
-worker        plays one part, on a machine that has none of the user's files
-store         the sweep's folder, which knows what is still missing (listing)
-results       the results as Python sees them, and as tables
-sitting       one go at that
-api           all of these in order
+grid           finds the combinations
+jobs           checks each combination, and builds the request for each of its parts
+fingerprints   hashes what a combination's result depends on
+parts          splits a run by replicas, and merges the outcomes
+cluster        connects to the user's scheduler, or starts a cluster on this machine
+local          the process that holds that local cluster
+client         Dask's client, made to close promptly
+dispatch       submits parts to Dask, and collects their results
+worker         plays one part, on a machine that has none of the user's files
+store          the sweep's folder, which knows what is still missing
+results        the results as Python sees them, and as tables
+attempt        one attempt to play whatever is missing
+api            does all of these in order
 """
 
 from unspoken.sweeps.api import sweep

@@ -48,7 +48,7 @@ def sweep(
 ) -> Sweep:
     """Run every combination of some settings. Arguments not listed here are those of `run`.
 
-    A combination that fails is told of on standard error and in `failures`; the others finish.
+    A combination that fails is reported on standard error and in `failures`; the others finish.
 
     Args:
         vary: The values to try for each dotted key, besides those in the scenario's `[sweep]`.
@@ -89,7 +89,7 @@ def sweep(
                 attempt.play(scheduler, workers)
             except BaseException as error:
                 if attempt.begun:
-                    with suppress(RunError):  # On a full disk, the first error is the one to tell.
+                    with suppress(RunError):  # On a full disk, the first error is the one to show.
                         _write_results(attempt.so_far(place), place, report=False)
                     error.add_note(f"the finished runs are in {place}; the same command goes on")
                 raise

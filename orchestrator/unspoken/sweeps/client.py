@@ -17,7 +17,7 @@ class SweepClient(Client):
             raise
 
     def close(self, *arguments: Any, **options: Any) -> None:
-        """Dask logs a traceback on giving up a lost scheduler, which the sweep tells of anyway."""
+        """Dask logs a traceback on giving up a lost scheduler, which the sweep reports anyway."""
         logger = logging.getLogger("distributed.client")
         disabled, logger.disabled = logger.disabled, True
         try:

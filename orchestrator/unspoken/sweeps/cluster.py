@@ -1,4 +1,7 @@
-"""Connects to the user's Dask scheduler, or to a cluster that it starts on this machine."""
+"""Connects to the user's Dask scheduler, or to a cluster that it starts on this machine.
+
+Dask is an optional extra, so the functions that use it import it themselves.
+"""
 
 import os
 import pickle

@@ -1,4 +1,4 @@
-"""Hands the parts of runs to Dask, and hears what becomes of them. Dask does the scheduling."""
+"""Submits the parts of runs to Dask, and collects their results. Dask does the scheduling."""
 
 from __future__ import annotations  # Before Dask 2025.11, `Future` cannot be subscripted.
 
@@ -24,7 +24,7 @@ from unspoken_runtime.errors import InputError, RunError
 AHEAD, AHEAD_BYTES = 256, 2**28
 """So many parts, or so many bytes of them, may wait at the scheduler for a worker."""
 COUNT_EVERY = 5.0
-"""Seconds between looks at how many workers there are."""
+"""Seconds between two counts of the workers."""
 _LOST = "the connection to the scheduler was lost"
 
 
@@ -35,7 +35,7 @@ class _SubmittedTask:
     size: int
     alone: bool
     episodes: int = 0
-    """Played so far, by all its replicas."""
+    """The episodes that its replicas have played so far, in total."""
 
 
 class Dispatcher:
@@ -58,11 +58,13 @@ class Dispatcher:
         for job in {job.users_code: job for job in jobs if job.users_code}.values():
             future = self._submit(try_loading, self._builder.request(Task(job, job.replicas[:1])))
             error = self._error_of(future)
-            if isinstance(error, InputError):  # Anything else will fail its run, and be told then.
+            if isinstance(
+                error, InputError
+            ):  # Anything else will fail its run, and be reported then.
                 raise InputError(f"{job.source.origin}: {error}")
 
     def play(self, tasks: Iterable[Task]) -> Generator[tuple[Task, PartResult | str]]:
-        """Yield each part as it arrives, or why it failed. That is the last heard of its job."""
+        """Yield each part's result as it arrives, or why it failed, which ends its whole job."""
         self._waiting.extend(tasks)
         self._client.subscribe_topic(self._topic, lambda event: self._events.put(tuple(event[1])))
         try:
@@ -132,7 +134,10 @@ class Dispatcher:
         return future
 
     def _error_of(self, future: Future[Any]) -> BaseException | None:
-        """Wait for it. Nobody but Dask cancels one that is still wanted."""
+        """Wait for a future and return its error, if any.
+
+        One that we still want is cancelled only when Dask has lost its scheduler.
+        """
         with suppress(CancelledError):
             error: BaseException | None = (
                 None if future.status == "finished" else future.exception()

@@ -23,7 +23,7 @@ _INCIDENTAL = {"__dict__", "__firstlineno__", "__slotnames__", "__weakref__", "_
 class Fingerprint:
     digest: str
     modules: frozenset[str]
-    """Those that its code refers to by name. Their text is not in the digest."""
+    """The modules that its code refers to by name. Their text is not in the digest."""
 
 
 def fingerprint(value: Any) -> Fingerprint:

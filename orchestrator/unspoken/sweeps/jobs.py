@@ -1,4 +1,4 @@
-"""Checks each combination, and packs its parts for a worker."""
+"""Checks each combination, and builds the request that a worker gets for each of its parts."""
 
 from bisect import bisect_right
 from collections.abc import Callable
@@ -21,13 +21,13 @@ from unspoken_environment.problem import Problem
 from unspoken_runtime.errors import InputError
 
 LARGEST_PART = 4096
-"""Replicas. A larger batch is no faster for each, and a lost worker would cost more."""
+"""The most replicas in a part. More are no faster each, and a lost worker would cost more."""
 PART_BYTES = 2**30
-"""What the replicas of one part may take."""
+"""The memory that the replicas of one part may take."""
 RUN_BYTES, REPLICA_BYTES = 200_000, 100
-"""What a finished run takes on the user's machine, until the sweep ends."""
+"""The memory that a finished run takes on the user's machine, until the sweep ends."""
 WRITING_BYTES = 1000
-"""What each of its replicas takes besides, while it is written up."""
+"""The further memory that each replica takes while the run's results are written."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +45,12 @@ class Job:
     largest_part: int
     divisible: bool
     memory: int
-    """Bytes, for its largest part."""
+    """The bytes that its largest part needs."""
     scratch: Path
     """Holds its problem, if that was given as arrays."""
 
     def fingerprint(self, release: str | None = None) -> str:
-        """Of all that decides its result in a release, by default this one."""
+        """Hash all that decides its result in a release, by default this one."""
         description = self.description
         how = [description.mode, description.record, release or description.versions["unspoken"]]
         return fingerprint([*self.contents, how]).digest
@@ -78,7 +78,10 @@ class Task:
 
 
 class RequestBuilder:
-    """Casts runs. It remembers the latest problem, which neighbours in a sweep tend to share."""
+    """Resolves runs, and builds the requests for their parts.
+
+    It caches the latest problem, which consecutive combinations tend to share.
+    """
 
     def __init__(self) -> None:
         self._latest: tuple[str, Problem] | None = None
@@ -129,7 +132,8 @@ def _job(
     modules = own_modules(table, scenario.modules)
     if not description.resumable:
         _pickled(spec)
-    notes = tuple(note for note in description.notes if note != NOT_RESUMABLE)  # A sweep can be.
+    # A sweep can be resumed even if its code was given in Python.
+    notes = tuple(note for note in description.notes if note != NOT_RESUMABLE)
     own = [seat for seat, algorithm in description.learners.items() if ":" in algorithm]
     seated = {name: section for name, section in table.items() if SEAT.fullmatch(name)}
     processes = processes_of(plan, description.mode)

@@ -41,7 +41,7 @@ def serve(workers: int) -> None:
         import dask.config
 
         dask.config.set(SETTINGS)
-        from distributed import LocalCluster
+        from distributed import LocalCluster  # It reads some of the settings on import.
 
         with LocalCluster(
             n_workers=workers,

@@ -16,7 +16,7 @@ import numpy as np
 from unspoken_environment.outcome import Outcome
 
 SMALLEST_PART = 128
-"""Replicas. A step of fewer takes hardly less time, so idle workers are not given less."""
+"""The fewest replicas that are split off for an idle worker. Fewer step hardly faster."""
 
 
 def missing_parts(replicas: range, done: Iterable[range], largest: int, share: int) -> list[range]:

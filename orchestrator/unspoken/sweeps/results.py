@@ -34,7 +34,7 @@ class Sweep:
 
     @property
     def results(self) -> list[Result]:
-        """Of the combinations that finished."""
+        """The results of the combinations that finished."""
         return [one.result for one in self.combinations if one.result]
 
     @property
@@ -130,6 +130,6 @@ def _curve_rows(combination: Combination) -> Iterator[TableRow]:
 
 
 def _main_series(result: Result) -> list[str]:
-    """Those that get an interval and a curve."""
+    """Return the series that get an interval and a curve."""
     main = ("regret", "follower_regret", "reward")
     return [name for name in main if name in result.outcome.facts.series]

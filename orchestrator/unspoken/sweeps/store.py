@@ -48,7 +48,7 @@ class Store:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Keep any other sweep out. A folder that was made in vain is removed again."""
+        """Keep any other sweep out. A folder that this made is removed again if it stays empty."""
         made = [one for one in (self.path, *self.path.parents) if not os.path.lexists(one)]
         if self._read() is None:
             new_folder(self.path, "")
@@ -120,7 +120,7 @@ class Store:
         return self.path / self._names[job]
 
     def parts_of(self, job: Job) -> set[range]:
-        """Those that are kept already."""
+        """Return the job's parts that are stored already."""
         return self._parts[job]
 
     def missing_replicas(self, job: Job) -> int:
@@ -158,7 +158,7 @@ class Store:
         return Folder(self.path / name if (self.path / name).exists() else self._earlier / name)
 
     def _releases(self) -> list[str]:
-        """Those that made any of the runs here."""
+        """Return the releases of unspoken that made any of the runs here."""
         releases = set()
         for listed in self._listed_runs():
             with suppress(InputError, KeyError):
@@ -188,7 +188,7 @@ def _part_file(place: Path, part: range) -> Path:
 
 
 def _whole_parts(place: Path, replicas: range) -> Iterator[range]:
-    """Those that can be read and do not overlap. The last part of a run is never among them."""
+    """Yield the stored parts that can be read and do not overlap, but never a run's last."""
     found = []
     for file in place.glob("parts/*-*.npz"):
         with suppress(ValueError):

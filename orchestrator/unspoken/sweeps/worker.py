@@ -1,4 +1,7 @@
-"""What a Dask worker does with a part of a run. It needs none of the user's files."""
+"""What a Dask worker does with a part of a run. It needs none of the user's files.
+
+Dask is an optional extra, so the functions that use it import it themselves.
+"""
 
 import pickle
 import sys
@@ -29,7 +32,7 @@ REPORT_EVERY = 1.0
 
 @dataclass(frozen=True)
 class PartRequest:
-    """All that a worker needs. The problem's arrays and the learners' text are in the cast."""
+    """All that a worker needs. The problem's arrays and the learners' text are in `spec`."""
 
     spec: bytes
     """Pickled apart, since only a worker that has the `modules` can unpickle a user's class."""
@@ -43,7 +46,7 @@ class PartRequest:
 class PartResult:
     outcome: Outcome
     versions: dict[str, str]
-    """The worker's."""
+    """The versions that are installed on the worker."""
     files: dict[Path, tuple[int, bytes]]
     """The mode and content of transcripts, tickets and journals, by their place in the folder."""
 
@@ -55,7 +58,7 @@ def try_loading(request: PartRequest) -> None:
 
 
 def play_part(request: PartRequest, topic: str) -> PartResult:
-    """Play, and tell of the progress under that topic."""
+    """Play, and publish the progress as Dask events under that topic."""
     from distributed import get_worker
 
     description = request.description
@@ -108,7 +111,7 @@ def _opened(request: PartRequest) -> Iterator[tuple[RunSpec, Path]]:
 
 
 class _WorkerReporter:
-    """Passes a run's news on to the sweep, and stops the run once nobody wants it."""
+    """Sends a run's remarks and progress to the sweep, and stops the run if it is cancelled."""
 
     def __init__(self, worker: "Worker", topic: str) -> None:
         self._worker, self._topic, self._key = worker, topic, worker.get_current_task()

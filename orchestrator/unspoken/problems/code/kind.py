@@ -1,4 +1,4 @@
-"""Ready a user's class or function for a ticket, without running it."""
+"""Prepares a user's class or function for a ticket, without running it."""
 
 import json
 from importlib.util import decode_source

@@ -54,7 +54,7 @@ class _RowOrColumn:
     """A row or a column of means."""
 
     index: int
-    """In the grid."""
+    """Its position in the grid."""
     label: str | None
     name: str
     """For messages, such as `row 3` or `column "DMF"`."""

@@ -1,4 +1,7 @@
-"""Turn a CSV, TSV or .xlsx file into rows of text. The libraries do all the detecting."""
+"""Turn a CSV, TSV or .xlsx file into rows of text. The libraries do all the detecting.
+
+They are slow to import, so each is imported only when a file needs it.
+"""
 
 import csv
 import io
@@ -46,9 +49,9 @@ class SheetKeys(Section):
 @dataclass(frozen=True)
 class Sheet:
     name: str
-    """For messages."""
+    """What to call it in a message."""
     rows: Callable[[], Iterator[SheetRow]]
-    """Starts at the top on each call."""
+    """Yields the rows, from the top on each call."""
     delimiter: str | None = None
     """None in a workbook, where a row ends at its last filled cell."""
     notes: tuple[str, ...] = ()

@@ -20,7 +20,7 @@ from unspoken.text import setting
 
 MOST_ROWS = 30
 _ROW = 20
-"""Its height, in pixels."""
+"""The height of a row, in pixels."""
 
 
 def curve_charts(runs: Sequence[ComparedRun], measure: Measure) -> Iterator[Chart]:
@@ -78,7 +78,7 @@ def _totals_chart(
 
 
 def _facets(runs: Sequence[ComparedRun], measure: Measure, y: Axis) -> Iterator[Chart]:
-    """Untangle many curves, with a chart for each value of the key that colours them."""
+    """Split many curves into a chart for each value of the key that colours them."""
     settings = [run.varied for run in runs]
     keys = keys_to_style_by(settings)
     if len(keys) < 2 or len(values := values_of(keys[0], settings)) > len(STYLES):

@@ -34,7 +34,7 @@ class Measure:
 
     @property
     def stem(self) -> str:
-        """Of the names of its figures."""
+        """What the names of its figures begin with."""
         return "follower-regret" if self.series == "follower_regret" else self.word
 
     def badness(self, totals: Floats) -> Floats:
@@ -122,5 +122,5 @@ def ranking_numbers(ranking: Sequence[RankedRun]) -> Columns:
 
 
 def _streams(run: ComparedRun) -> list[int]:
-    """Runs that agree in these meet the same luck, replica by replica."""
+    """Runs that agree in these settings have the same random streams, replica by replica."""
     return [run.settings.get(key, 0) for key in ("seed", "first_replica", "replicas")]

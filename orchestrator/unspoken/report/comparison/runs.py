@@ -1,4 +1,4 @@
-"""Finds the runs to compare, keeps what a comparison needs of each, and names them apart."""
+"""Finds the runs to compare, keeps what a comparison needs of each, and labels them."""
 
 import os
 from collections import Counter
@@ -95,7 +95,7 @@ def listed(runs: RunsLike | Iterable[RunsLike]) -> list[Path | RunResult]:
 
 
 def find_runs(given: Iterable[Path | RunResult], missing: list[str]) -> Iterator[RunResult]:
-    """Load each run once. Those of a sweep that cannot be loaded are told of in `missing`."""
+    """Load each run once. Those of a sweep that cannot be loaded are noted in `missing`."""
     seen: set[Path] = set()
     for source in given:
         if isinstance(source, RunResult):
@@ -151,7 +151,7 @@ def compared_run(result: RunResult) -> ComparedRun:
 
 
 def labelled(runs: list[ComparedRun]) -> list[ComparedRun]:
-    """Give each entry its varied settings and a label of its own, and put them in order."""
+    """Give each run its varied settings and a label of its own, and put the runs in order."""
     columns = varied_columns([run.config for run in runs])
     teams = [
         team_label(

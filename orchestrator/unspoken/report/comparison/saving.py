@@ -29,7 +29,7 @@ _DOTS_PER_INCH = 240
 @dataclass(frozen=True)
 class Destination:
     out: Path
-    """As the user would name it."""
+    """The destination as the user would give it to `--out`."""
     page: Path
     figures: Path
 
