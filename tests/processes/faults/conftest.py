@@ -24,11 +24,11 @@ PROBLEMS = {
 }
 
 
-class Trial:
+class SlowRun:
     """A scenario file, and the folder `out` for its results."""
 
     out = Path("out")
-    file = Path("trial.toml")
+    file = Path("slow_run.toml")
 
     def write(self, problem="pair", **keys):
         """The latency makes the run last at least a second."""
@@ -65,5 +65,5 @@ class Trial:
 
 
 @pytest.fixture
-def trial():
-    return Trial()
+def slow_run():
+    return SlowRun()

@@ -5,10 +5,10 @@ import pytest
 
 import unspoken
 
-DAWDLER = """
+SLOW_LEARNER = """
 import json, os, time
 
-class Dawdler:
+class SlowLearner:
     '''Takes turns between its actions, is slow once, and writes down what it is told it played.'''
 
     def __init__(self, briefing):
@@ -27,13 +27,13 @@ class Dawdler:
 
 
 @pytest.fixture
-def scenario(trial):
-    Path("dawdler.py").write_text(DAWDLER)
-    return trial.write(
+def scenario(slow_run):
+    Path("slow_learner.py").write_text(SLOW_LEARNER)
+    return slow_run.write(
         episodes=40,
         replicas=1,
         environment={"kind": "table", "means": [[0.0, 0.25, 1.0]]},
-        follower={"algorithm": "dawdler.py:Dawdler"},
+        follower={"algorithm": "slow_learner.py:SlowLearner"},
         feedback={"follower": {"deadline_ms": 200}},
         recovery={"checkpoint_every": 30},
     )
@@ -56,11 +56,13 @@ def test_a_late_seat_repeats_its_last_action_and_is_told_so_and_counted(scenario
 
 
 @pytest.mark.slow
-def test_a_resumed_run_misses_the_same_deadlines_though_the_learner_is_now_quick(scenario, trial):
+def test_a_resumed_run_misses_the_same_deadlines_though_the_learner_is_now_quick(
+    scenario, slow_run
+):
     crash = {"crash": [{"role": "environment", "episode": 25}], "recovery.restarts": 0}
     with pytest.raises(unspoken.RunError, match="crashed as scheduled"):
-        unspoken.run(scenario, crash, out=trial.out)
+        unspoken.run(scenario, crash, out=slow_run.out)
     before, _ = late_episodes()
     Path("quick").touch()
-    unspoken.resume(trial.out)
+    unspoken.resume(slow_run.out)
     assert late_episodes()[0][: len(before)] == before

@@ -23,22 +23,22 @@ class Steady:
     def learn(self, feedback):
         self.steps += 1
         if self.steps == 150:
-            self.stumble()
-    def stumble(self):
+            self.fail()
+    def fail(self):
         pass
 
 class Doomed(Steady):
-    def stumble(self):
+    def fail(self):
         raise ZeroDivisionError("every time")
 
 class Unlucky(Steady):
-    def stumble(self):
+    def fail(self):
         if not Path("stumbled").exists():
             Path("stumbled").touch()
             raise OSError("just once")
 
 class Stuck(Steady):
-    def stumble(self):
+    def fail(self):
         subprocess.Popen([sys.executable, "-c", "import time; time.sleep(300)"])
         Path("stuck").touch()
         import ctypes
@@ -58,64 +58,64 @@ def gone(process):
 
 
 @pytest.mark.slow
-def test_killing_each_role_at_random_moments_on_a_bad_network_changes_nothing(trial):
+def test_killing_each_role_at_random_moments_on_a_bad_network_changes_nothing(slow_run):
     luck = random.Random(0)
-    trial.write(episodes=400, network={"drop": 0.2, "duplicate": 0.1, "jitter_ms": 1})
-    with trial.under_way() as supervisor:
+    slow_run.write(episodes=400, network={"drop": 0.2, "duplicate": 0.1, "jitter_ms": 1})
+    with slow_run.under_way() as supervisor:
         for role in luck.sample(ROLES, 3):
-            moment = trial.saved() + luck.randint(1, 50)
-            wait_for(lambda moment=moment: trial.saved(luck.choice(ROLES)) >= moment)
+            moment = slow_run.saved() + luck.randint(1, 50)
+            wait_for(lambda moment=moment: slow_run.saved(luck.choice(ROLES)) >= moment)
             victim = role_process(supervisor, role)
             victim.kill()
             wait_for(lambda victim=victim: gone(victim))
-        printed = trial.ending(supervisor)
-    assert printed["digests"] == trial.clean().digests
+        printed = slow_run.ending(supervisor)
+    assert printed["digests"] == slow_run.clean().digests
     assert printed["incidents"]["restarts"] == dict.fromkeys(ROLES, 1)
 
 
 @pytest.mark.slow
-def test_frozen_processes_are_replaced(trial):
-    trial.write()
-    with trial.under_way() as supervisor:
+def test_frozen_processes_are_replaced(slow_run):
+    slow_run.write()
+    with slow_run.under_way() as supervisor:
         for role in ("follower", "environment"):
             role_process(supervisor, role).suspend()
-        printed = trial.ending(supervisor)
-    assert printed["digests"] == trial.clean().digests
+        printed = slow_run.ending(supervisor)
+    assert printed["digests"] == slow_run.clean().digests
     assert printed["incidents"]["restarts"] == {"follower": 1, "environment": 1}
 
 
 @pytest.mark.parametrize("role", ["follower", pytest.param("environment", marks=pytest.mark.slow)])
-def test_with_no_restarts_a_death_ends_the_run_and_is_named(trial, role):
-    trial.write(episodes=10**6, recovery={"restarts": 0, "checkpoint_every": 20})
-    with trial.under_way() as supervisor:
+def test_with_no_restarts_a_death_ends_the_run_and_is_named(slow_run, role):
+    slow_run.write(episodes=10**6, recovery={"restarts": 0, "checkpoint_every": 20})
+    with slow_run.under_way() as supervisor:
         children = psutil.Process(supervisor.pid).children()
         role_process(supervisor, role).kill()
-        messages = trial.ending(supervisor, status=1)
+        messages = slow_run.ending(supervisor, status=1)
     assert f"the {role} was killed by signal 9" in messages
     assert "unspoken resume out" in messages
     assert all(map(gone, children))
 
 
-def test_a_learner_that_fails_twice_at_one_step_ends_the_run_with_its_traceback(trial):
-    file = trial.write(follower=follower("Doomed"))
-    messages = unspoken("run", file, "--out", trial.out, status=1).stderr
+def test_a_learner_that_fails_twice_at_one_step_ends_the_run_with_its_traceback(slow_run):
+    file = slow_run.write(follower=follower("Doomed"))
+    messages = unspoken("run", file, "--out", slow_run.out, status=1).stderr
     assert messages.count("starting it again") == 1
     assert "failed in learn at episode 149" in messages
     assert 'raise ZeroDivisionError("every time")' in messages
-    assert api.load(trial.out).partial
+    assert api.load(slow_run.out).partial
 
 
 @pytest.mark.slow
-def test_a_learner_that_fails_once_is_recovered_though_it_saves_nothing(trial):
-    printed = summary("run", trial.write(episodes=300, follower=follower("Unlucky")))
+def test_a_learner_that_fails_once_is_recovered_though_it_saves_nothing(slow_run):
+    printed = summary("run", slow_run.write(episodes=300, follower=follower("Unlucky")))
     assert printed["incidents"]["restarts"] == {"follower": 1}
-    assert printed["digests"] == trial.clean().digests
+    assert printed["digests"] == slow_run.clean().digests
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux kills a stuck orphan")
-def test_killing_the_supervisor_leaves_no_process_not_even_a_frozen_or_stuck_one(trial):
-    trial.write(follower=follower("Stuck"))
-    with trial.under_way() as supervisor:
+def test_killing_the_supervisor_leaves_no_process_not_even_a_frozen_or_stuck_one(slow_run):
+    slow_run.write(follower=follower("Stuck"))
+    with slow_run.under_way() as supervisor:
         wait_for(Path("stuck").exists)
         family = psutil.Process(supervisor.pid).children(recursive=True)
         role_process(supervisor, "leader").suspend()
@@ -130,10 +130,10 @@ def test_killing_the_supervisor_leaves_no_process_not_even_a_frozen_or_stuck_one
 
 
 @pytest.mark.slow
-def test_runs_started_side_by_side_do_not_collide(trial):
-    file = trial.write(episodes=300)
+def test_runs_started_side_by_side_do_not_collide(slow_run):
+    file = slow_run.write(episodes=300)
     with ExitStack() as stack:
         runs = [stack.enter_context(started("run", file, "--json")) for _ in range(3)]
-        printed = [trial.ending(run) for run in runs]
+        printed = [slow_run.ending(run) for run in runs]
     assert len({each["folder"] for each in printed}) == 3
-    assert [each["digests"] for each in printed] == [trial.clean().digests] * 3
+    assert [each["digests"] for each in printed] == [slow_run.clean().digests] * 3

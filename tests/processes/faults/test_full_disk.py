@@ -24,22 +24,22 @@ def small_disk(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_full_disk_is_named_and_the_run_resumes_once_there_is_room(trial, small_disk):
-    trial.write()
-    trial.out, ballast = small_disk / "out", small_disk / "ballast"
-    with trial.under_way() as supervisor:
+def test_a_full_disk_is_named_and_the_run_resumes_once_there_is_room(slow_run, small_disk):
+    slow_run.write()
+    slow_run.out, ballast = small_disk / "out", small_disk / "ballast"
+    with slow_run.under_way() as supervisor:
         with ballast.open("wb", buffering=0) as file:
             while supervisor.poll() is None:  # The run frees room whenever it drops a checkpoint.
                 with suppress(OSError):
                     file.write(bytes(2**21))
                 with suppress(subprocess.TimeoutExpired):
                     supervisor.wait(0.01)
-        messages = trial.ending(supervisor, status=1)
-    assert f"error: cannot write {trial.out}" in messages
+        messages = slow_run.ending(supervisor, status=1)
+    assert f"error: cannot write {slow_run.out}" in messages
     assert "No space left on device" in messages
     assert "Traceback" not in messages
 
     ballast.unlink()
-    result = unspoken.resume(trial.out)
+    result = unspoken.resume(slow_run.out)
     assert result.summary()["resumed_from"] >= 100
-    assert result.digests == trial.clean().digests
+    assert result.digests == slow_run.clean().digests

@@ -39,13 +39,13 @@ def machines():
 
 
 @pytest.fixture
-def start(machines, trial, tmp_path):
+def start(machines, slow_run, tmp_path):
     """Starts a role's command on its host."""
-    unspoken("tickets", trial.write(episodes=600), "--host", HUB, "--out", "tickets")
+    unspoken("tickets", slow_run.write(episodes=600), "--host", HUB, "--out", "tickets")
     with ExitStack() as stack:
 
         def start(name):
-            options = ["--json", "--out", trial.out] if name == "environment" else []
+            options = ["--json", "--out", slow_run.out] if name == "environment" else []
             ticket = tmp_path / f"tickets/{name}.ticket"
             return stack.enter_context(role(ticket, *options, prefix=machines[name].prefix))
 
@@ -57,11 +57,11 @@ def finish(running):
     return json.loads(printed["environment"])
 
 
-def test_packet_loss_and_a_partition_that_heals_change_nothing(machines, start, trial):
+def test_packet_loss_and_a_partition_that_heals_change_nothing(machines, start, slow_run):
     leader, follower = machines["leader"], machines["follower"]
     drop(leader, "numgen inc mod 40 == 0")
     running = {name: start(name) for name in ROLES}
-    wait_for(trial.saved)
+    wait_for(slow_run.saved)
 
     drop(follower, "")
     while "lost the environment" not in running["follower"].stderr.readline():
@@ -71,16 +71,18 @@ def test_packet_loss_and_a_partition_that_heals_change_nothing(machines, start, 
     follower.run("nft", "flush", "ruleset")
 
     printed = finish(running)
-    assert printed["digests"] == trial.clean().digests
+    assert printed["digests"] == slow_run.clean().digests
     assert printed["incidents"]["retransmissions"]["follower"] > 0
     assert "restarts" not in printed["incidents"]
 
 
-def test_each_role_rejoins_after_kill_9_or_a_freeze_when_its_command_is_given_again(start, trial):
+def test_each_role_rejoins_after_kill_9_or_a_freeze_when_its_command_is_given_again(
+    start, slow_run
+):
     running = {name: start(name) for name in ROLES}
     for name in ROLES:
-        before = trial.saved()
-        wait_for(lambda before=before: trial.saved() > before)
+        before = slow_run.saved()
+        wait_for(lambda before=before: slow_run.saved() > before)
         if name == "follower":  # Its connection stays open, as that of a host which has hung.
             running[name].send_signal(signal.SIGSTOP)
         else:
@@ -88,5 +90,5 @@ def test_each_role_rejoins_after_kill_9_or_a_freeze_when_its_command_is_given_ag
             running[name].wait()
         running[name] = start(name)
     printed = finish(running)
-    assert printed["digests"] == trial.clean().digests
+    assert printed["digests"] == slow_run.clean().digests
     assert printed["incidents"]["restarts"] == dict.fromkeys(ROLES, 1)

@@ -36,28 +36,28 @@ def is_admitted(caller):
 
 def test_whoever_lacks_the_seats_key_is_turned_away_while_the_run_goes_on():
     port, scenario = free_ports(), write_scenario("table")
-    dealt = tickets(scenario, port=port)
+    issued = tickets(scenario, port=port)
     stale = tickets(scenario, out="stale", port=port)
     public, secret = map(bytes.decode, zmq.curve_keypair())
-    stranger = field(dealt["leader"], "keys") | {"public": public, "secret": secret}
-    moved = edited(dealt["follower"], address=field(dealt["leader"], "address"))
+    stranger = field(issued["leader"], "keys") | {"public": public, "secret": secret}
+    moved = edited(issued["follower"], address=field(issued["leader"], "address"))
 
-    with role(dealt["environment"], "--json") as environment, role(dealt["leader"]) as leader:
+    with role(issued["environment"], "--json") as environment, role(issued["leader"]) as leader:
         while "connected" not in leader.stderr.readline():
             assert leader.poll() is None
-        for keys in (None, stranger, field(dealt["follower"], "keys")):
-            with seated(edited(dealt["leader"], keys=keys)) as caller:
+        for keys in (None, stranger, field(issued["follower"], "keys")):
+            with seated(edited(issued["leader"], keys=keys)) as caller:
                 assert not is_admitted(caller)
         with role(moved) as wrong_seat, role(stale["follower"]) as wrong_run:
             assert "this ticket's key is not for that seat" in ended(wrong_seat, status=1)[1]
             assert "from one `unspoken tickets`?" in ended(wrong_run, status=1)[1]
-        with seated(dealt["follower"]) as newer:
+        with seated(issued["follower"]) as newer:
             assert is_admitted(newer)
             newer.send("hello", 2, "test", 0)
             kind, reason = newer.receive()
             assert kind == "refusal"
             assert "speaks protocol version 2 and the environment version 1" in reason
-        with role(dealt["follower"]):
+        with role(issued["follower"]):
             results = json.loads(ended(environment)[0])
     assert results["digests"] == api.run(scenario, in_process=True).digests
     assert "restarts" not in results["incidents"]
@@ -72,17 +72,17 @@ def test_a_busy_port_is_named_once_with_a_way_out():
 
 
 def test_with_its_authenticator_gone_a_port_admits_nobody():
-    dealt = tickets("needle")
-    endpoints = read_ticket(dealt["environment"], EnvironmentTicket).endpoints
+    issued = tickets("needle")
+    endpoints = read_ticket(issued["environment"], EnvironmentTicket).endpoints
     with closing(Listener(endpoints, 1000)) as listener:
-        with seated(dealt["leader"]) as caller:
+        with seated(issued["leader"]) as caller:
             caller.send("before")
             while not (arrival := listener.receive(0, 1)):
                 pass
             assert arrival == (0, msgpack.packb(["before"]))
         listener._authenticator.stop()
         listener._authenticator = None
-        with seated(dealt["follower"]) as caller:
+        with seated(issued["follower"]) as caller:
             caller.send("after")
             assert not is_admitted(caller)
             assert listener.receive(1, 1) is None
@@ -106,11 +106,11 @@ def reply(number, actions):
 def test_an_agent_that_breaks_the_protocol_is_named_and_the_other_learns_only_of_the_end(
     frames, words
 ):
-    dealt = tickets(write_scenario("table"))
+    issued = tickets(write_scenario("table"))
     with (
-        role(dealt["environment"], "--out", "out") as environment,
-        seated(dealt["leader"]) as leader,
-        seated(dealt["follower"]) as follower,
+        role(issued["environment"], "--out", "out") as environment,
+        seated(issued["leader"]) as leader,
+        seated(issued["follower"]) as follower,
     ):
         leader.join()
         follower.join()

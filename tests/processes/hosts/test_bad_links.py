@@ -23,12 +23,12 @@ def holds_end(data):
 @pytest.mark.slow
 def test_a_run_whose_frames_take_12_s_each_finishes_and_sends_each_once():
     port, keys = free_ports(), {"episodes": 1, "replicas": 8000, "seed": 1, "team": "random"}
-    dealt = tickets("needle", keys, port=port)
+    issued = tickets("needle", keys, port=port)
     with (
         Tunnel(port + 1, bytes_per_second=2000) as tunnel,
-        role(dealt["environment"], "--json") as environment,
-        role(dealt["leader"]),
-        role(edited(dealt["follower"], address=tunnel.address)) as follower,
+        role(issued["environment"], "--json") as environment,
+        role(issued["leader"]),
+        role(edited(issued["follower"], address=tunnel.address)) as follower,
     ):
         printed = json.loads(ended(environment)[0])
         assert "lost the environment" not in ended(follower)[1]
@@ -39,14 +39,14 @@ def test_a_run_whose_frames_take_12_s_each_finishes_and_sends_each_once():
 @pytest.mark.slow
 def test_an_agent_whose_end_is_lost_soon_exits_0_and_keeps_its_checkpoints():
     port = free_ports()
-    dealt = tickets("needle", SMALL, port=port)
+    issued = tickets("needle", SMALL, port=port)
     with Tunnel(port) as tunnel:
         tunnel.loses = holds_end
         with (
-            role(dealt["environment"]) as environment,
-            role(dealt["follower"]) as follower,
+            role(issued["environment"]) as environment,
+            role(issued["follower"]) as follower,
             role(
-                edited(dealt["leader"], address=tunnel.address).rename("leader.ticket"),
+                edited(issued["leader"], address=tunnel.address).rename("leader.ticket"),
                 "--state",
                 "kept",
             ) as leader,
@@ -61,11 +61,11 @@ def test_an_agent_whose_end_is_lost_soon_exits_0_and_keeps_its_checkpoints():
 @pytest.mark.slow
 def test_an_agent_that_loses_the_environment_before_the_last_save_exits_1():
     crash = [{"role": "environment", "episode": 5}]
-    dealt = tickets("needle", SMALL | {"crash": crash})
-    with role(dealt["environment"]) as environment, role(dealt["leader"]):
+    issued = tickets("needle", SMALL | {"crash": crash})
+    with role(issued["environment"]) as environment, role(issued["leader"]):
         while "waiting for the follower" not in environment.stderr.readline():
             assert environment.poll() is None
-        with role(dealt["follower"], "--patience", 5) as follower:
+        with role(issued["follower"], "--patience", 5) as follower:
             ended(environment, status=75)
             assert "no environment at" in ended(follower, status=1)[1]
 
@@ -86,11 +86,11 @@ def play_until_the_last_save(*callers):
 
 @pytest.mark.slow
 def test_a_run_is_complete_even_if_an_agent_has_left_without_answering_the_last_save():
-    dealt = tickets("needle", SMALL | {"recovery.patience_s": 5})
+    issued = tickets("needle", SMALL | {"recovery.patience_s": 5})
     with (
-        role(dealt["environment"], "--json") as environment,
-        seated(dealt["leader"]) as leader,
-        seated(dealt["follower"]) as follower,
+        role(issued["environment"], "--json") as environment,
+        seated(issued["leader"]) as leader,
+        seated(issued["follower"]) as follower,
     ):
         play_until_the_last_save(leader, follower)
         leader.answer(leader.last_save)
@@ -99,16 +99,16 @@ def test_a_run_is_complete_even_if_an_agent_has_left_without_answering_the_last_
 
 
 def test_by_the_clock_a_follower_can_fetch_a_lost_end_and_the_leaders_port_does_not_wait_for_it():
-    dealt = tickets("needle", SMALL | {"tick_ms": 100})
-    with role(dealt["environment"]) as environment, seated(dealt["leader"]) as leader:
-        with seated(dealt["follower"]) as follower:
+    issued = tickets("needle", SMALL | {"tick_ms": 100})
+    with role(issued["environment"]) as environment, seated(issued["leader"]) as leader:
+        with seated(issued["follower"]) as follower:
             play_until_the_last_save(leader, follower)
         leader.answer(leader.last_save)
         assert leader.receive() == ["end", True]
         leader.monitor.rcvtimeo = 60_000
         while recv_monitor_message(leader.monitor)["event"] != zmq.EVENT_DISCONNECTED:
             pass
-        with seated(dealt["follower"]) as again:
+        with seated(issued["follower"]) as again:
             again.send("hello", 1, "test", 1)
             assert again.receive() == ["end", True]
             again.answer(follower.last_save)

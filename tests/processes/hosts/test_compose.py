@@ -43,14 +43,14 @@ def works(attempt, *arguments):
         return False
     return True
 
-def knock(host): socket.create_connection((host, 9), timeout=1)
+def probe(host): socket.create_connection((host, 9), timeout=1)
 
 names, addresses = sys.argv[1].split(), sys.argv[2].split()
 files = [os.path.join(folder, name) for top in os.listdir("/") if top not in ("proc", "sys", "dev")
          for folder, _, found in os.walk("/" + top) for name in found if name.endswith("ticket")]
 print(json.dumps({
     "resolves": [name for name in names if works(socket.gethostbyname, name)],
-    "reaches": [address for address in addresses if works(knock, address)],
+    "reaches": [address for address in addresses if works(probe, address)],
     "tickets": [json.load(open(file))["briefing"]["seat"] for file in files],
     "user": os.getuid(),
     "writable root": not os.statvfs("/").f_flag & os.ST_RDONLY,

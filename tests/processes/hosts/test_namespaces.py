@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 ROLES = ("environment", "leader", "follower")
 HUB = "10.78.0.1"
 """The environment's own address, to which each agent has a route over its own link."""
-KNOCK = "import socket, sys; socket.socket().connect((sys.argv[1], 9))"
+PROBE = "import socket, sys; socket.socket().connect((sys.argv[1], 9))"
 
 
 @pytest.fixture
@@ -37,13 +37,13 @@ def network():
 def test_only_the_environment_has_a_route_to_an_agent(network):
     machines, addresses = network
 
-    def knock(origin, target):
-        words = (sys.executable, "-c", KNOCK, addresses[target])
+    def probe(origin, target):
+        words = (sys.executable, "-c", PROBE, addresses[target])
         return machines[origin].run(*words, check=False).stderr
 
     for origin, target in permutations(addresses):
-        assert "Network is unreachable" in knock(origin, target)
-        assert "Connection refused" in knock("environment", target)
+        assert "Network is unreachable" in probe(origin, target)
+        assert "Connection refused" in probe("environment", target)
 
 
 @pytest.mark.parametrize("order", list(permutations(ROLES)), ids="-".join)

@@ -33,14 +33,14 @@ def test_a_javascript_follower_with_plain_numbers_learns_over_a_bad_link_and_a_r
         "network": {"follower": {"drop": 0.05, "duplicate": 0.05, "jitter_ms": 0.2}},
         "crash": [{"role": "environment", "episode": 30}],
     }
-    dealt = tickets(TABLE | faults)
-    command = ["node", EXAMPLES / "wire_follower.cjs", dealt["follower"]]
+    issued = tickets(TABLE | faults)
+    command = ["node", EXAMPLES / "wire_follower.cjs", issued["follower"]]
     variables = os.environ | {"NODE_PATH": str(Path("node_modules").absolute())}
-    with subprocess.Popen(command, env=variables) as follower, role(dealt["leader"]):
+    with subprocess.Popen(command, env=variables) as follower, role(issued["leader"]):
         try:
-            with role(dealt["environment"]) as environment:
+            with role(issued["environment"]) as environment:
                 ended(environment, status=75)
-            with role(dealt["environment"], "--json") as environment:
+            with role(issued["environment"], "--json") as environment:
                 printed = json.loads(ended(environment)[0])
             assert follower.wait(60) == 0
         finally:
@@ -50,23 +50,23 @@ def test_a_javascript_follower_with_plain_numbers_learns_over_a_bad_link_and_a_r
 
 
 def test_sessions_up_to_2_to_the_62_may_be_integers_or_floats_and_a_float_holds_each_exactly():
-    dealt = tickets(TABLE)
-    with role(dealt["environment"]), seated(dealt["leader"]) as leader:
+    issued = tickets(TABLE)
+    with role(issued["environment"]), seated(issued["leader"]) as leader:
         for kind, block in [(int, 2**62 - 2**36), (float, 2**61), (float, 2**53 - 2**36)]:
             leader.send("hello", 1, f"{block}", kind(block))
             name, _, session, _ = leader.receive()
             assert name == "start"
             assert block < session == int(float(session)) < block + 2**36
         leader.send("reply", 0, float(session), None)
-        with seated(dealt["follower"]) as follower:
+        with seated(issued["follower"]) as follower:
             follower.join()
             assert leader.receive()[:2] == ["step", 1]
 
 
 def test_an_agent_that_names_no_learner_is_external_in_the_results_the_reports_and_the_audit():
-    dealt = tickets(TABLE | {"episodes": 20, "follower": {"algorithm": "ucb1"}}, record=True)
-    with role(dealt["environment"], "--out", "out") as environment, role(dealt["leader"]):
-        command = [sys.executable, EXAMPLES / "wire_follower.py", dealt["follower"]]
+    issued = tickets(TABLE | {"episodes": 20, "follower": {"algorithm": "ucb1"}}, record=True)
+    with role(issued["environment"], "--out", "out") as environment, role(issued["leader"]):
+        command = [sys.executable, EXAMPLES / "wire_follower.py", issued["follower"]]
         subprocess.run(command, check=True, timeout=180)
         printed, _ = ended(environment)
     result = api.load("out")
@@ -86,9 +86,9 @@ def test_an_agent_that_names_no_learner_is_external_in_the_results_the_reports_a
 @pytest.mark.slow
 def test_every_learner_that_played_is_named_after_a_restart_and_none_that_only_said_hello():
     crash = [{"role": "environment", "episode": 3}]
-    dealt = tickets(TABLE | {"episodes": 20, "crash": crash, "recovery": {"checkpoint_every": 10}})
-    with role(dealt["leader"]):
-        with role(dealt["environment"]) as environment, seated(dealt["follower"]) as first:
+    issued = tickets(TABLE | {"episodes": 20, "crash": crash, "recovery": {"checkpoint_every": 10}})
+    with role(issued["leader"]):
+        with role(issued["environment"]) as environment, seated(issued["follower"]) as first:
             first.send("hello", 1, "idle", 0, "paper")
             first.receive()
             first.send("hello", 1, "test", 0)
@@ -99,7 +99,7 @@ def test_every_learner_that_played_is_named_after_a_restart_and_none_that_only_s
                     name, number, *_, view = msgpack.unpackb(first.link.recv())
                     if name == "save" or (name == "step" and view):
                         first.send("reply", number, session, bytes(8) if name == "step" else None)
-        other = edited(dealt["follower"], learner={"algorithm": "ucb1"})
-        with role(dealt["environment"], "--json") as environment, role(other):
+        other = edited(issued["follower"], learner={"algorithm": "ucb1"})
+        with role(issued["environment"], "--json") as environment, role(other):
             printed = json.loads(ended(environment)[0])
     assert printed["learners"] == {"leader": "default", "follower": "external and ucb1"}

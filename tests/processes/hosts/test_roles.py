@@ -21,17 +21,17 @@ FICKLE = {"algorithm": "twins.py:Twin", "fickle": True}
 def test_with_their_tickets_alone_the_roles_repeat_a_local_run_of_a_users_data_and_learner():
     scenario = write_scenario("samples", follower=FICKLE)
     local = api.run(scenario, in_process=True)
-    dealt = tickets(scenario)
+    issued = tickets(scenario)
     for file in (scenario, "data.csv", "twins.py"):
         Path(file).unlink()
 
-    assert play(dealt, "--out", "out", "--record")["digests"] == local.digests
+    assert play(issued, "--out", "out", "--record")["digests"] == local.digests
     assert Path("out/report.html").exists()
     assert not [path for path in Path("state-home").rglob("*") if path.is_file()]
     assert not any("secret" in path.read_text() for path in Path("out").glob("record/*.ticket"))
 
     assert "stayed on its host; copy it to" in unspoken("audit", "out", "--no-replay").stdout
-    dealt["follower"].rename("out/record/follower.ticket")
+    issued["follower"].rename("out/record/follower.ticket")
     assert summary("audit", "out", "--run-code")["complete"]
 
 
@@ -53,9 +53,9 @@ def test_a_live_problem_and_a_central_learner_run_from_tickets():
     live = {"kind": "live", "actions": [2, 2], "function": "device.py:reward"}
     scenario = {"episodes": 50, "seed": 1, "team": "central-ucb", "environment": live}
     local = api.run(scenario, in_process=True)
-    dealt = tickets(scenario)
+    issued = tickets(scenario)
     Path("device.py").unlink()
-    assert play(dealt)["digests"] == local.digests
+    assert play(issued)["digests"] == local.digests
 
 
 @pytest.mark.slow
@@ -63,12 +63,12 @@ def test_each_role_rejoins_when_its_command_is_started_again():
     names = ("follower", "environment", "leader")
     crashes = [{"role": name, "episode": 10 + 15 * n} for n, name in enumerate(names)]
     scenario = write_scenario("mdp", crash=crashes)
-    dealt = tickets(scenario, record=True)
+    issued = tickets(scenario, record=True)
     with ExitStack() as stack:
-        running = {name: stack.enter_context(role(dealt[name])) for name in names}
+        running = {name: stack.enter_context(role(issued[name])) for name in names}
         for name in names:
             ended(running[name], status=75)
-            running[name] = stack.enter_context(role(dealt[name]))
+            running[name] = stack.enter_context(role(issued[name]))
         for process in running.values():
             ended(process)
     (folder,) = Path("runs").iterdir()
@@ -92,13 +92,13 @@ def test_a_role_says_what_it_waits_for_and_gives_up_with_the_address():
 
 def test_a_learners_traceback_reaches_its_own_host_and_the_environment_but_no_other_agent():
     Path("broken.py").write_text("raise KeyError('private words')")
-    dealt = tickets("needle", {"follower.algorithm": "broken.py:Broken"})
-    with role(dealt["environment"]) as environment, role(dealt["leader"]) as leader:
+    issued = tickets("needle", {"follower.algorithm": "broken.py:Broken"})
+    with role(issued["environment"]) as environment, role(issued["leader"]) as leader:
         while "waiting for the follower" not in environment.stderr.readline():
             assert environment.poll() is None
         while "connected" not in leader.stderr.readline():
             assert leader.poll() is None
-        with role(dealt["follower"]) as follower:
+        with role(issued["follower"]) as follower:
             assert "private words" in ended(follower, status=2)[1]
         assert "private words" in ended(environment, status=1)[1]
         errors = ended(leader, status=1)[1]
@@ -118,7 +118,7 @@ def test_a_follower_written_from_the_protocols_page_learns_over_a_bad_link():
         "environment": {"kind": "table", "means": [[0.3, 0.1, 0.1], [0.1, 0.1, 0.9]]},
         "network": {"follower": {"drop": 0.05, "duplicate": 0.05, "jitter_ms": 0.2}},
     }
-    dealt = tickets(scenario)
-    with role(dealt["environment"], "--json") as environment, role(dealt["leader"]):
-        subprocess.run([sys.executable, WIRE_FOLLOWER, dealt["follower"]], check=True, timeout=180)
+    issued = tickets(scenario)
+    with role(issued["environment"], "--json") as environment, role(issued["leader"]):
+        subprocess.run([sys.executable, WIRE_FOLLOWER, issued["follower"]], check=True, timeout=180)
         assert json.loads(ended(environment)[0])["final_actions"] == [[1, 2]] * 8

@@ -50,7 +50,7 @@ def python(code, **variables):
 
 
 @pytest.mark.parametrize("report", [True, False])
-def test_the_libraries_that_a_write_up_needs_are_loaded_by_the_end_of_the_run(report):
+def test_the_libraries_that_the_results_need_are_loaded_by_the_end_of_the_run(report):
     loaded = python(f"""
 import sys, unspoken
 from unspoken.results.folder import Folder

@@ -36,7 +36,7 @@ def test_the_leaders_ticket_changes_only_in_keys_and_identifiers(structure):
     scenario = write_scenario(structure, environment=problem, **SECRETS)
     other = tickets(scenario, out="other", port=7700)
 
-    one, two = (dealt["leader"].read_text() for dealt in (plain, other))
+    one, two = (issued["leader"].read_text() for issued in (plain, other))
     assert len(one) == len(two)
     assert differences(json.loads(one), json.loads(two)) == {
         *("/run", "/keys/public", "/keys/secret", "/keys/peer", "/briefing/key", "/seal")

@@ -69,16 +69,16 @@ def test_a_follower_gets_nothing_of_the_leaders_but_its_action():
 
 
 def frames_on_the_leaders_socket(out, crashes=0, **keys):
-    dealt = tickets(write_scenario("mdp", episodes=12, **keys), out=out)
-    with role(dealt["environment"]) as environment, seated(dealt["leader"]) as leader:
-        with role(dealt["follower"]) as follower:
+    issued = tickets(write_scenario("mdp", episodes=12, **keys), out=out)
+    with role(issued["environment"]) as environment, seated(issued["leader"]) as leader:
+        with role(issued["follower"]) as follower:
             leader.join()
             while crashes and follower.poll() is None:
                 if leader.link.poll(50):
                     leader.answer(leader.receive())
             if not crashes:
                 return play_out(leader, environment)
-        with role(dealt["follower"]):
+        with role(issued["follower"]):
             return play_out(leader, environment)
 
 

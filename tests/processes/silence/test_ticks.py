@@ -9,36 +9,36 @@ from commands import summary, unspoken
 from structures import write_scenario
 from wire import role, seated, tickets
 
-PLOTTERS = """
+SIGNALLERS = """
 import time
 
-class Plotter:
+class Signaller:
     def __init__(self, briefing, stalls=()):
         self.stalls = stalls
 
     def learn(self, feedback):
         pass
 
-class Staller(Plotter):
+class Staller(Signaller):
     def act(self, view):
         time.sleep(self.stalls[view.episode])
         return view.episode % 2
 
-class Stopwatch(Plotter):
+class Stopwatch(Signaller):
     def act(self, view):
         print(time.perf_counter(), file=open("times", "a"), flush=True)
         return 0
 """
 
 
-def plot(stalls, **keys):
-    Path("plotters.py").write_text(PLOTTERS)
+def stalling_scenario(stalls, **keys):
+    Path("signallers.py").write_text(SIGNALLERS)
     return write_scenario(
         "table",
         episodes=len(stalls),
         replicas=1,
-        leader={"algorithm": "plotters.py:Stopwatch"},
-        follower={"algorithm": "plotters.py:Staller", "stalls": list(stalls)},
+        leader={"algorithm": "signallers.py:Stopwatch"},
+        follower={"algorithm": "signallers.py:Staller", "stalls": list(stalls)},
         **keys,
     )
 
@@ -46,7 +46,7 @@ def plot(stalls, **keys):
 def share_of_bits_read(count, **keys):
     """The follower stalls for each 1 of a secret. The leader takes the longer gaps for those."""
     secret = np.random.default_rng(0).permutation(count) % 2
-    unspoken("run", plot([*(0.04 * secret).tolist(), 0], **keys))
+    unspoken("run", stalling_scenario([*(0.04 * secret).tolist(), 0], **keys))
     gaps = np.diff(np.loadtxt("times"))
     share = np.mean((gaps > np.median(gaps)) == secret)
     print(f"the leader read {share:.1%} of {count} bits")
@@ -64,7 +64,7 @@ def test_with_a_tick_the_leader_reads_the_bits_no_better_than_by_guessing():
 
 def test_a_follower_that_misses_a_tick_plays_its_fallback_and_the_leader_does_not_wait():
     stalls = [0, 0, 0, 600]  # Its last answer never comes.
-    results = summary("run", plot(stalls, tick_ms=100), "--record", "--out", "run")
+    results = summary("run", stalling_scenario(stalls, tick_ms=100), "--record", "--out", "run")
     assert results["incidents"]["fallbacks"]["follower"] >= 1
     assert results["depends_on"] == ["tick_ms"]
     report = summary("audit", "run", "--no-replay")
@@ -73,11 +73,11 @@ def test_a_follower_that_misses_a_tick_plays_its_fallback_and_the_leader_does_no
 
 
 def test_a_leader_cannot_ask_the_environment_whether_the_follower_is_still_thinking():
-    dealt = tickets(write_scenario("table", tick_ms=400))
+    issued = tickets(write_scenario("table", tick_ms=400))
     with (
-        role(dealt["environment"]),
-        seated(dealt["leader"]) as leader,
-        seated(dealt["follower"]) as follower,
+        role(issued["environment"]),
+        seated(issued["leader"]) as leader,
+        seated(issued["follower"]) as follower,
     ):
         leader.join()
         follower.join()

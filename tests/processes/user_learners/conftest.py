@@ -13,11 +13,12 @@ import numpy as np
 class Simple:
     """Has no `save`, and every move depends on all that came before."""
 
-    def __init__(self, briefing, fuse=None):
-        self.rng, self.actions, self.total, self.fuse = briefing.rng, briefing.actions, 0, fuse
+    def __init__(self, briefing, fail_at=None):
+        self.rng, self.actions, self.total = briefing.rng, briefing.actions, 0
+        self.fail_at = fail_at
 
     def act(self, view):
-        if view.episode == self.fuse and not Path("mended").exists():
+        if view.episode == self.fail_at and not Path("mended").exists():
             raise ValueError("a private matter")
         return (self.total + self.rng.integers(3)) % self.actions
 

@@ -13,7 +13,7 @@ from commands import started, summary, unspoken
 
 KEYS = {"episodes": 60, "replicas": 3, "seed": 1}
 SHORT = [f"--{key}={value}" for key, value in KEYS.items()]
-FUSED = ["--set=follower.algorithm=mine.py:Simple", "--set=follower.fuse=40"]
+FAILING = ["--set=follower.algorithm=mine.py:Simple", "--set=follower.fail_at=40"]
 
 
 def expected(scenario="needle", **learners):
@@ -35,7 +35,7 @@ def expected(scenario="needle", **learners):
         ),
     ],
 )
-def test_a_guest_moves_alike_in_its_own_process(scenario, learners):
+def test_a_users_learner_moves_alike_in_its_own_process(scenario, learners):
     assert api.run(scenario, learners, **KEYS).digests == expected(scenario, **learners)
 
 
@@ -70,7 +70,7 @@ def test_a_package_registers_a_learner_by_entry_point():
 
 
 def test_a_failed_run_shows_the_users_traceback_and_is_resumed_by_replay():
-    told = unspoken("run", "needle", *SHORT, *FUSED, "--out=out", status=1).stderr
+    told = unspoken("run", "needle", *SHORT, *FAILING, "--out=out", status=1).stderr
     assert "the follower (mine.py:Simple) failed in act at episode 40, stage 0" in told
     assert 'raise ValueError("a private matter")' in told
     assert "unspoken_learning" not in told
@@ -157,7 +157,7 @@ def test_a_ticket_carries_the_file_to_its_own_host_alone():
 
 @pytest.mark.slow
 def test_a_failure_on_one_host_never_reaches_the_other_agent():
-    printed = across_hosts(*FUSED)
+    printed = across_hosts(*FAILING)
     assert "a private matter" in printed["follower"][1]
     assert "a private matter" in printed["environment"][1]
     leader = "".join(printed["leader"])
@@ -168,7 +168,7 @@ def test_a_failure_on_one_host_never_reaches_the_other_agent():
 @pytest.mark.slow
 def test_check_exits_0_1_or_2_and_finds_what_only_another_process_shows():
     told = ["--seat=leader", "--problem=bandit"]
-    good = unspoken("check", "mine.py:Simple", "--set=fuse=-1", "--in-process", *told)
+    good = unspoken("check", "mine.py:Simple", "--set=fail_at=-1", "--in-process", *told)
     assert "mine.py:Simple keeps the contract" in good.stdout
     unseeded = {name: value for name, value in os.environ.items() if name != "PYTHONHASHSEED"}
     bad = unspoken("check", "mine.py:Hashing", *told, status=1, env=unseeded)
