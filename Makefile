@@ -23,11 +23,11 @@ lint: .venv/tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/tools  ## Our speed beside the peers'
-	$(BIN)/python benchmarks/peers.py
+benchmark: .venv/tools  ## Our speed beside the peers'. `python -m benchmarks` lists the rest
+	$(BIN)/python -m benchmarks peers
 
 claims: .venv/tools  ## Test the paper's claims, and draw the figures
-	$(BIN)/python benchmarks/claims.py
+	$(BIN)/python -m benchmarks claims
 
 pins: .venv/tools  ## Move constraints.txt to the newest versions
 	$(BIN)/pip install --quiet --upgrade --upgrade-strategy eager --editable ".[cluster,gym,dev]"

@@ -1,16 +1,13 @@
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-CLAIMS = Path(__file__).parents[3] / "benchmarks" / "claims.py"
-
 
 @pytest.mark.slow
-def test_the_claims_are_drawn_and_the_key_property_holds_with_the_proofs_constants_only():
-    command = [sys.executable, CLAIMS, "--effort", "0.02", "--out", "figures"]
-    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+def test_the_claims_are_drawn_and_the_key_property_holds_with_the_proofs_constants_only(
+    run_benchmark,
+):
+    printed = run_benchmark("claims", "--effort", "0.02", "--out", "figures")
     assert len(list(Path("figures").glob("*.png"))) == 4
 
     rows = [line.split(" | ") for line in printed.splitlines() if line.startswith("| c = ")]

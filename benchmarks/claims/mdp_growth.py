@@ -8,9 +8,10 @@ from functools import cache
 
 import numpy as np
 
-from claim_studies.findings import Finding, draw_series, markdown, panels
-from claim_studies.fits import SETTLED, Point, Series, late_exponent, left_out, root_coefficient
-from claim_studies.trials import SEED, Effort, play
+from benchmarks.claims.findings import Finding, draw_series, panels
+from benchmarks.claims.fits import SETTLED, Point, Series, late_exponent, left_out, root_coefficient
+from benchmarks.claims.trials import SEED, Effort, play
+from benchmarks.tables import markdown
 from unspoken.results.run_result import Curve
 from unspoken.scenario.keys import Table
 
@@ -23,21 +24,21 @@ BONUS = {"c": 0.1}
 
 
 @dataclass(frozen=True)
-class Entrant:
+class Team:
     episodes: int
     keys: Table
 
 
 PAPER = {"team": "paper", "leader": BONUS, "follower": BONUS}
-ENTRANTS = {
-    "paper": Entrant(30_000, PAPER),
-    "paper, no sqrt(S)": Entrant(30_000, PAPER | {"leader": BONUS | {"states_exponent": 0}}),
-    "paper's follower, central": Entrant(
+TEAMS = {
+    "paper": Team(30_000, PAPER),
+    "paper, no sqrt(S)": Team(30_000, PAPER | {"leader": BONUS | {"states_exponent": 0}}),
+    "paper's follower, central": Team(
         15_000, {"team": "central-ucbvi", "central": BONUS | {"algorithm": "paper"}}
     ),
-    "default": Entrant(4_000, {"team": "default"}),
-    "central-ucbvi": Entrant(4_000, {"team": "central-ucbvi"}),
-    "central-psrl": Entrant(4_000, {"team": "central-psrl"}),
+    "default": Team(4_000, {"team": "default"}),
+    "central-ucbvi": Team(4_000, {"team": "central-ucbvi"}),
+    "central-psrl": Team(4_000, {"team": "central-psrl"}),
 }
 
 
@@ -60,13 +61,13 @@ def right_pairs(horizon: int, states: int) -> Table:
     }
 
 
-def curves(entrant: Entrant, effort: Effort) -> dict[str, dict[int, Curve]]:
+def curves(team: Team, effort: Effort) -> dict[str, dict[int, Curve]]:
     """Regret as each of H and S grows alone, by that letter and its value."""
 
     @cache
     def curve(horizon: int, states: int) -> Curve:
-        size = effort.episodes(entrant.episodes), effort.replicas(REPLICAS)
-        return play(right_pairs(horizon, states), *size, **entrant.keys).curve()
+        size = effort.episodes(team.episodes), effort.replicas(REPLICAS)
+        return play(right_pairs(horizon, states), *size, **team.keys).curve()
 
     return {
         "H": {horizon: curve(horizon, STATES) for horizon in HORIZONS},
@@ -77,9 +78,9 @@ def curves(entrant: Entrant, effort: Effort) -> dict[str, dict[int, Curve]]:
 def study(effort: Effort) -> Finding:
     figure, axes = panels(1, 2)
     rows = []
-    for name, entrant in ENTRANTS.items():
+    for name, team in TEAMS.items():
         coefficients, totals = [], []
-        for panel, (letter, by_size) in zip(axes, curves(entrant, effort).items(), strict=True):
+        for panel, (letter, by_size) in zip(axes, curves(team, effort).items(), strict=True):
             runs = [(size, run, late_exponent(run) < SETTLED) for size, run in by_size.items()]
             peaks = [Point(size, root_coefficient(run), settled) for size, run, settled in runs]
             ends = [Point(size, run.mean[-1], settled) for size, run, settled in runs]
@@ -88,7 +89,7 @@ def study(effort: Effort) -> Finding:
             draw_series(panel, coefficients[-1], name)
             panel.set(ylabel="C, the peak of regret / sqrt(t)")
         exponents = [series.exponent for series in (*coefficients, *totals)]
-        rows.append([name, f"{effort.episodes(entrant.episodes):,}", *exponents, left_out(*totals)])
+        rows.append([name, f"{effort.episodes(team.episodes):,}", *exponents, left_out(*totals)])
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     header = ["Team", "T", "C in H", "C in S", "Regret at T in H", "Regret at T in S", "Left out"]
     return Finding(figure, [markdown(header, rows)])

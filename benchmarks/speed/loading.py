@@ -10,7 +10,8 @@ from typing import Any
 import click
 import numpy as np
 
-from timing import header, repeats, rounded, row
+from benchmarks.speed.timing import repeats
+from benchmarks.tables import header, rounded, row
 from unspoken.problems import build_problem
 
 SAMPLES = {"kind": "samples", "actions": ["region", "plan"], "reward": "latency"}
@@ -55,7 +56,3 @@ def main(rows: int, repeats: int) -> None:
             times = [load({**keys, "file": str(path)}) for _ in range(repeats)]
             medians = map(statistics.median, zip(*times, strict=True))
             row(name, rounded(len(content) / 1e6), *map(rounded, medians))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """What the simple form adds to a learner's own time, for each replica and step.
 
-    python benchmarks/simple_form.py
-
 A follower that does nothing is run with the real command, and compared with the built-in `random`
 follower, whose kernel takes a few nanoseconds a replica. The difference is all that the simple form
 costs: views, feedback, calls, the check of each action and the transcript kept for replay.
@@ -13,7 +11,8 @@ from pathlib import Path
 
 import click
 
-import timing
+from benchmarks.speed import timing
+from benchmarks.tables import header, row
 
 IDLE = """
 class Idle:
@@ -32,7 +31,7 @@ MOST_STEPS = 20_000
 @click.option("--work", default=1_000_000, help="Steps of all replicas together, in each run.")
 @click.option("--in-process", is_flag=True, help="Leave out the sockets, and their noise.")
 def main(repeats: int, sizes: tuple[int, ...], work: int, in_process: bool) -> None:
-    timing.header("Problem", "Replicas", "Built-in, µs", "Simple form, µs", "Added, µs")
+    header("Problem", "Replicas", "Built-in, µs", "Simple form, µs", "Added, µs")
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "idle.py")
         file.write_text(IDLE)
@@ -48,8 +47,4 @@ def main(repeats: int, sizes: tuple[int, ...], work: int, in_process: bool) -> N
                 speeds = timing.interleaved(contenders, repeats).values()
                 built_in, simple = (1e6 / speed.wall for speed in speeds)
                 figures = (f"{us:.2f}" for us in (built_in, simple, simple - built_in))
-                timing.row(problem, f"{replicas:,}", *figures)
-
-
-if __name__ == "__main__":
-    main()
+                row(problem, f"{replicas:,}", *figures)

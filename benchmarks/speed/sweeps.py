@@ -1,10 +1,6 @@
-"""Measures sweeps: the gain from a second core, the overhead of a run, and what a part costs.
+"""What a sweep gains from a second core, and what its runs and their parts cost.
 
-    python benchmarks/sweep_speed.py cores
-    python benchmarks/sweep_speed.py overhead
-    python benchmarks/sweep_speed.py costs
-
-The first two go by the clock and need a quiet machine; each exits with 1 if it misses its target.
+`cores` and `overhead` go by the clock; each exits with 1 if it misses its target.
 """
 
 import json
@@ -19,7 +15,8 @@ from typing import Any
 import click
 
 import unspoken
-from timing import UNSPOKEN, Cost, execute, header, ours, rounded, row, run_command
+from benchmarks.speed.timing import UNSPOKEN, Cost, execute, ours, run_command
+from benchmarks.tables import header, rounded, row
 from unspoken.scenario.source import open_source
 from unspoken.sweeps.cluster import local_cluster
 from unspoken.sweeps.grid import build_grid
@@ -76,22 +73,26 @@ def overhead(runs: int) -> None:
 
 @main.command()
 @click.option("--replicas", default=1_000_000)
-def costs(replicas: int) -> None:
+@click.option("--episodes", default=20_000)
+def costs(replicas: int, episodes: int) -> None:
     """CPU times from which to estimate a run of `needle` on a large cluster."""
     header(
-        "Replicas in a part", "Agents", "CPU seconds for 20,000 episodes", "CPU seconds to start"
+        "Replicas in a part",
+        "Agents",
+        f"CPU seconds for {episodes:,} episodes",
+        "CPU seconds to start",
     )
     for size in (625, LARGEST_PART):
         for flags in ((), ("--in-process",)):
-            keys = {"episodes": 20_000, "replicas": size}
-            stepping = size * 20_000 / ours("needle", keys, *flags).cpu
+            keys = {"episodes": episodes, "replicas": size}
+            stepping = size * episodes / ours("needle", keys, *flags).cpu
             start = execute(run_command("needle", {**keys, "episodes": 1}, *flags)).cpu_seconds
             row(
                 f"{size:,}",
                 "in process" if flags else "processes",
                 *map(rounded, (stepping, start)),
             )
-    _costs_at_home(replicas, 625)
+    _local_costs(replicas, 625)
     with local_cluster(1) as client:
         began = client.run_on_scheduler(time.process_time)
         unspoken.sweep(
@@ -101,30 +102,26 @@ def costs(replicas: int) -> None:
     row("CPU milliseconds of the scheduler for a part", rounded(1000 * spent / 200))
 
 
-def _costs_at_home(replicas: int, size: int) -> None:
+def _local_costs(replicas: int, size: int) -> None:
     """All that the user's machine does for such a run, with one real outcome for every part."""
     result = unspoken.run("needle", replicas=size, in_process=True)
-    played = PartResult(result.outcome, result.description.versions, {})
+    part_result = PartResult(result.outcome, result.description.versions, {})
     grid = build_grid(open_source("needle"), {}, {"replicas": replicas // size * size, "seed": 1})
     with tempfile.TemporaryDirectory() as scratch:
         builder, store = RequestBuilder(), Store(Path(scratch), "needle")
         (job,) = check_jobs(grid, "processes", False, size, Path(scratch), builder)
-        store.match([job])
+        store.match([job], builder)
         *parts, last = missing_parts(job.replicas, [], size, 1)
         began = time.process_time()
         for part in parts:
             request = pickle.dumps(builder.request(Task(job, part)))
-            store.keep(job, part, played)
+            store.keep(job, part, part_result)
         kept = time.process_time()
-        store.finish(job, last, played)
+        store.finish(job, last, part_result)
         ended = time.process_time()
         stored = sum(file.stat().st_size for file in Path(scratch).glob("*/*"))
     header("Besides the workers", "")
     row("CPU milliseconds to pack and keep a part", rounded(1000 * (kept - began) / len(parts)))
-    row("kB out and back", f"{len(request) // 1000} and {len(pickle.dumps(played)) // 1000}")
+    row("kB out and back", f"{len(request) // 1000} and {len(pickle.dumps(part_result)) // 1000}")
     row(f"CPU seconds to merge and write {len(job.replicas):,} replicas", rounded(ended - kept))
     row("MB on disk", rounded(stored / 1e6))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,24 +1,18 @@
 """What a study hands back: a figure, and tables that are ready for the docs."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from claim_studies.fits import Series
+from benchmarks.claims.fits import Series
 
 
 @dataclass(frozen=True)
 class Finding:
     figure: Figure
     tables: list[str]
-
-
-def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    lines = [f"| {' | '.join(cells)} |" for cells in (header, *rows)]
-    return "\n".join([lines[0], "|" + "---|" * len(header), *lines[1:]])
 
 
 def panels(rows: int, columns: int) -> tuple[Figure, list[Axes]]:

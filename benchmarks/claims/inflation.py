@@ -6,10 +6,11 @@ The inflation multiplies the B in the leader's bonus: it is `kappa` for the pape
 
 import numpy as np
 
-from claim_studies.findings import Finding, markdown, panels
-from claim_studies.fits import late_exponent
-from claim_studies.trials import Effort, play
-from unspoken.results.run_result import Result
+from benchmarks.claims.findings import Finding, panels
+from benchmarks.claims.fits import late_exponent
+from benchmarks.claims.trials import Effort, play
+from benchmarks.tables import markdown
+from unspoken.results.run_result import RunResult
 from unspoken.results.statistics import interval
 
 SETTINGS = {"paper": "kappa", "default": "inflation"}
@@ -18,7 +19,7 @@ ROWS, COLUMNS = 5, (10, 40)
 ROUNDS, REPLICAS = 30_000, 128
 
 
-def on_the_needle(team: str, columns: int, inflation: float, effort: Effort) -> Result:
+def on_the_needle(team: str, columns: int, inflation: float, effort: Effort) -> RunResult:
     needle = {"kind": "needle", "rows": ROWS, "columns": columns}
     rounds, replicas = effort.episodes(ROUNDS), effort.replicas(REPLICAS)
     return play(needle, rounds, replicas, team=team, leader={SETTINGS[team]: inflation})

@@ -1,11 +1,11 @@
-"""Tests the paper's claims: prints the tables of docs/claims.md, and draws its figures."""
+"""Tests of the paper's claims: the tables and figures of docs/claims.md."""
 
 from pathlib import Path
 
 import click
 
-from claim_studies import bandit_growth, inflation, key_property, mdp_growth
-from claim_studies.trials import Effort
+from benchmarks.claims import bandit_growth, inflation, key_property, mdp_growth
+from benchmarks.claims.trials import Effort
 
 STUDIES = {
     "bandit-growth": bandit_growth.study,
@@ -25,7 +25,3 @@ def main(names: tuple[str, ...], effort: float, out: Path) -> None:
         finding = STUDIES[name](Effort(effort))
         finding.figure.savefig(out / f"{name}.png", dpi=100)
         print(f"## {name}", *finding.tables, sep="\n\n", end="\n\n", flush=True)
-
-
-if __name__ == "__main__":
-    main()

@@ -10,7 +10,8 @@ from pathlib import Path
 import click
 
 import unspoken
-from timing import UNSPOKEN, execute, header, rounded, row, run_command
+from benchmarks.speed.timing import UNSPOKEN, execute, run_command
+from benchmarks.tables import header, rounded, row
 from unspoken.problems.builtin import SCENARIOS
 from unspoken.scenario.teams import TEAMS
 
@@ -78,7 +79,3 @@ PARTS = {"teams": teams, "problems": problems, "commands": commands}
 def main(parts: tuple[str, ...]) -> None:
     for part in parts or PARTS:
         PARTS[part]()
-
-
-if __name__ == "__main__":
-    main()

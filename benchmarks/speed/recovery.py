@@ -1,8 +1,9 @@
 """What it costs to be ready for faults when none happens.
 
-A run with all the machinery takes turns with a bare one that has the same learners and sockets,
+A full run takes turns with a bare one that has the same learners and sockets,
 but numbers, keeps and acknowledges nothing, and has no checkpoints. A turn lasts a tenth of a
-second, so the machine's drift hits both alike. It needs Linux and two cores.
+second, so the machine's drift hits both alike. All processes share one core, so no cost hides in
+another's wait. It needs Linux.
 """
 
 import math
@@ -16,13 +17,17 @@ from typing import Any
 
 import click
 
-from timing import header, repeats, row
+from benchmarks.speed.timing import repeats
+from benchmarks.tables import header, row
 from unspoken.scenario.catalogues import catalogue_of
 from unspoken.scenario.resolve import RunSpec, resolve
 from unspoken.scenario.source import open_source
 from unspoken_environment.agents import Agents
-from unspoken_environment.game import Game
+from unspoken_environment.game import Game, Observers
 from unspoken_environment.hosting import LARGEST_FRAME, host
+from unspoken_environment.regret.tracker import RegretTracker
+from unspoken_environment.run_stats import RunStats
+from unspoken_environment.transport.overlap import Overlapped
 from unspoken_environment.worlds.world import Setup
 from unspoken_learning.agent import Agent
 from unspoken_learning.serving import serve
@@ -31,12 +36,10 @@ from unspoken_protocol.links import Dialler, Listener
 from unspoken_protocol.messages import End, Reply, Save, Start, Step
 from unspoken_protocol.tickets import AgentTicket, Endpoint
 
-KEYS = {"team": "paper", "replicas": 4096, "episodes": 20_000, "seed": 1}
 
-
-def take_core(core: int) -> None:
-    """Hold the layout that a run of this size chooses, since the turns would upset its trials."""
-    os.sched_setaffinity(0, {core})
+def keep_to_one_core() -> None:
+    """Fix the layout, here and in child processes, since the turns would upset a run's trials."""
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
@@ -44,10 +47,8 @@ def ignore(text: str) -> None:
     pass
 
 
-def sit(ticket: AgentTicket, core: int, folder: Path | None) -> None:
+def play_seat(ticket: AgentTicket, folder: Path | None) -> None:
     """Play a seat. With no folder, do so bare."""
-    take_core(core)
-    Dialler.eager = bool(ticket.briefing.above)
     catalogue = catalogue_of(ticket.briefing.seat)
     if folder:
         serve(ticket, catalogue, folder, ignore, print)
@@ -70,9 +71,15 @@ class BareRun(Agents):
     say = staticmethod(ignore)
 
     def __init__(self, spec: RunSpec, listener: Listener) -> None:
-        self.game, self._played = Game(Setup(spec.plan, None), linked=True), 0
-        self._codecs = [Codec(seat.briefing) for seat in spec.plan.seats]
-        self._listener, self.flush = listener, listener.flush
+        plan = spec.plan
+        self._codecs = [Codec(seat.briefing) for seat in plan.seats]
+        self._listener, self._played = listener, 0
+        self._game = Game(Setup(plan, None))
+        self.tracker, self.stats = RegretTracker(plan, self._game.joint), RunStats(len(plan.seats))
+        self._overlapped = Overlapped(self, plan, self._game.seats, self.tracker.after_step)
+        self._observers = Observers(
+            [self.stats.start_clock], [self._overlapped.after_step, self.stats.after_step]
+        )
 
     def start(self, episode: int, numbers: list[int]) -> None:
         for seat in range(len(self._codecs)):
@@ -85,8 +92,8 @@ class BareRun(Agents):
         return self._codecs[seat].decode_to_environment(self._frame(seat)).actions
 
     def progress(self, episodes: int) -> None:
-        for episode in range(self._played, episodes):
-            self.game.play(episode, self)
+        self._game.play(range(self._played, episodes), self._overlapped, self._observers)
+        self._overlapped.catch_up_observer()
         self._played = episodes
 
     def _frame(self, seat: int) -> bytes:
@@ -95,43 +102,39 @@ class BareRun(Agents):
         return arrival[1]
 
 
-def compare(cores: list[int], folder: Path) -> tuple[float, float]:
+def compare(keys: dict[str, Any], folder: Path) -> tuple[float, float]:
     """Return the seconds that the full run and the bare one spent stepping."""
-    spec, outcomes = resolve(open_source("random-table").overridden(KEYS)), []
+    spec, outcomes = resolve(open_source("random-table").overridden(keys)), []
     full, bare = ([Endpoint(f"ipc://{folder}/{run}{seat}") for seat in (0, 1)] for run in "fb")
     spawn = multiprocessing.get_context("spawn")
     with closing(Listener(bare, LARGEST_FRAME)) as listener:
-        twin, agents = BareRun(spec, listener), []
+        bare_run, agents = BareRun(spec, listener), []
         for endpoints, state in ((full, folder), (bare, None)):
             for seat, endpoint in enumerate(endpoints):
                 ticket = spec.agent_ticket("run", seat, endpoint.address)
-                agents.append(spawn.Process(target=sit, args=(ticket, cores[seat], state)))
+                agents.append(spawn.Process(target=play_seat, args=(ticket, state), daemon=True))
                 agents[-1].start()
-        twin.start(0, [])
-        host(spec.environment_ticket("run", full, False), folder, None, twin, outcomes.append)
-        twin.game.tracker.settle()
+        bare_run.start(0, [])
+        host(spec.environment_ticket("run", full, False), folder, None, bare_run, outcomes.append)
         for seat in (0, 1):
-            twin.send(seat, End(True))
+            bare_run.send(seat, End(True))
     for agent in agents:
         agent.join()
-    assert (outcomes[0].digests == twin.game.tracker.snapshot.digests).all()
-    return outcomes[0].facts.seconds, twin.game.stats.seconds
+    assert (outcomes[0].digests == bare_run.tracker.snapshot.digests).all()
+    return outcomes[0].facts.seconds, bare_run.stats.seconds
 
 
 @click.command(help=__doc__)
 @repeats
-def main(repeats: int) -> None:
-    cores = sorted(os.sched_getaffinity(0))
-    take_core(cores[0])
-    Listener.eager, costs = True, []
-    header("Seconds with the machinery", "Bare", "Cost")
+@click.option("--replicas", default=4096, show_default=True)
+@click.option("--episodes", default=20_000, show_default=True)
+def main(repeats: int, replicas: int, episodes: int) -> None:
+    keep_to_one_core()
+    keys, costs = {"team": "paper", "replicas": replicas, "episodes": episodes, "seed": 1}, []
+    header("Seconds when ready for faults", "Bare", "Cost")
     for _ in range(repeats):
         with tempfile.TemporaryDirectory() as folder:
-            full, bare = compare(cores, Path(folder))
+            full, bare = compare(keys, Path(folder))
         costs.append(1 - bare / full)
         row(f"{full:.2f}", f"{bare:.2f}", f"{costs[-1]:.1%}")
     print(f"\nThe median cost is {statistics.median(costs):.1%} of the steps a second.")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,6 @@
 """Runs contenders in turn, and takes medians. The speed benchmarks are built from this."""
 
 import json
-import os
 import resource
 import statistics
 import subprocess
@@ -11,13 +10,11 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import click
 import psutil
 
-SHARED = Path(os.environ.get("UNSPOKEN_SHARED", Path(__file__).parents[2] / "shared"))
 UNSPOKEN = [sys.executable, "-m", "unspoken"]
 
 repeats = click.option("--repeats", default=3, help="Each figure is the median of so many runs.")
@@ -112,21 +109,6 @@ def in_parts(about: str | None, *studies: Callable[[int], None]) -> click.Comman
             by_name[part](repeats)
 
     return main
-
-
-def header(*cells: str) -> None:
-    print()
-    row(*cells)
-    print("|---" * len(cells) + "|")
-
-
-def row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def rounded(number: float) -> str:
-    """Three significant digits, with no exponent."""
-    return f"{float(f'{number:.3g}'):,.10g}"
 
 
 def _children_cpu() -> float:

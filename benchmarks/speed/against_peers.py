@@ -1,6 +1,7 @@
 """Our steps a second beside those of the fastest peers, and beside the floor.
 
-The floor is the `random` team on the same problem: the same messages, with no learning.
+The floor is the `random` team on the same problem: the same messages, with no learning. Give the
+numbers of rows to measure only those.
 """
 
 import json
@@ -11,20 +12,11 @@ from typing import Any
 
 import click
 
-from timing import (
-    SHARED,
-    Speed,
-    execute,
-    header,
-    interleaved,
-    ours,
-    repeats,
-    rounded,
-    row,
-    stepping,
-)
+from benchmarks.folders import PEERS_FOLDER, SUITE_FOLDER
+from benchmarks.speed.timing import Speed, execute, interleaved, ours, repeats, stepping
+from benchmarks.tables import header, rounded, row
 
-TABLE = SHARED / "suite" / "uniform.toml"
+TABLE = SUITE_FOLDER / "uniform.toml"
 
 
 @dataclass(frozen=True)
@@ -36,7 +28,7 @@ class Peer:
     steps_a_round: int = 1
 
     def time(self, arguments: str) -> Speed:
-        script = SHARED / "peers" / f"bench_{self.script}.py"
+        script = PEERS_FOLDER / f"bench_{self.script}.py"
         command = [sys.executable, "-m", "uv", "run", "--script", script, *arguments.split()]
         report = json.loads(execute(command).output.splitlines()[-1])
         return Speed(
@@ -45,7 +37,7 @@ class Peer:
 
 
 @dataclass(frozen=True)
-class Contest:
+class Comparison:
     name: str
     scenario: Any
     keys: dict[str, Any]
@@ -60,7 +52,7 @@ def seeds(*counts: int) -> tuple[str, ...]:
 
 def mdp(
     states: int, actions: int, horizon: int, replicas: int, target: int, episodes: int
-) -> Contest:
+) -> Comparison:
     """Every state can follow every other, as in the peer's MDP."""
     sizes = {"states": states, "successors": states, "horizon": horizon}
     sizes |= {"rows": actions, "columns": actions}
@@ -72,17 +64,19 @@ def mdp(
     name = (
         f"`default`, {states} states, {actions}x{actions}, {horizon} stages, {replicas:,} replicas"
     )
-    return Contest(name, "random-mdp", keys, Peer("rlberry UCBVI", "rlberry", (arguments,)), target)
+    return Comparison(
+        name, "random-mdp", keys, Peer("rlberry UCBVI", "rlberry", (arguments,)), target
+    )
 
 
-def bandit(team: str, replicas: int, peer: Peer, target: int, *flags: str) -> Contest:
+def bandit(team: str, replicas: int, peer: Peer, target: int, *flags: str) -> Comparison:
     keys = {"team": team, "replicas": replicas, "episodes": 50_000 if flags else 20_000}
     name = ", ".join([f"`{team}`", f"{replicas:,} replica{'s' * (replicas > 1)}", *flags])
-    return Contest(name, TABLE, keys, peer, target, flags)
+    return Comparison(name, TABLE, keys, peer, target, flags)
 
 
 KL_UCB = Peer("SMPyBandits klUCB", "smpybandits", ("--policy klUCB",))
-CONTESTS = [
+COMPARISONS = [
     bandit("paper", 4096, Peer("NumPy loop", "numpy_reference", seeds(256, 512, 1024, 4096)), 2),
     bandit("paper", 256, Peer("NumPy loop", "numpy_reference", seeds(100)), 2, "--in-process"),
     bandit("default", 1024, Peer("xbandits", "xbandits", seeds(100, 256)), 4),
@@ -93,12 +87,14 @@ CONTESTS = [
 ]
 
 
-def hold(contest: Contest, repeats: int) -> None:
-    peer, flags = contest.peer, contest.flags
+def compare(comparison: Comparison, repeats: int) -> None:
+    peer, flags = comparison.peer, comparison.flags
     speeds = interleaved(
         {
-            "ours": partial(ours, contest.scenario, contest.keys, *flags),
-            "floor": partial(stepping, contest.scenario, contest.keys | {"team": "random"}, *flags),
+            "ours": partial(ours, comparison.scenario, comparison.keys, *flags),
+            "floor": partial(
+                stepping, comparison.scenario, comparison.keys | {"team": "random"}, *flags
+            ),
             **{arguments: partial(peer.time, arguments) for arguments in peer.tries},
         },
         repeats,
@@ -106,31 +102,24 @@ def hold(contest: Contest, repeats: int) -> None:
     us, floor = speeds["ours"], speeds["floor"]
     them = max((speeds[arguments] for arguments in peer.tries), key=lambda speed: speed.wall)
     row(
-        contest.name,
+        comparison.name,
         rounded(us.wall),
         peer.name,
         rounded(them.wall),
         f"**{us.wall / them.wall:.1f}**",
-        str(contest.target),
+        str(comparison.target),
         f"{us.cpu / them.cpu:.1f}",
         f"{floor.wall / us.wall:.2f}",
     )
 
 
 @click.command(help=__doc__)
-@click.argument("rows", nargs=-1, type=click.IntRange(1, len(CONTESTS)))
+@click.argument("rows", nargs=-1, type=click.IntRange(1, len(COMPARISONS)))
 @repeats
 def main(rows: tuple[int, ...], repeats: int) -> None:
-    if not (SHARED / "peers").is_dir():
-        print(f"Skipped: there are no peers in {SHARED}. Set UNSPOKEN_SHARED.")
-        return
     header(
         *("Ours", "Steps/s", "Peer", "Steps/s", "Ratio", "Target"),
         *("Ratio by CPU time", "Step over floor"),
     )
-    for number in rows or range(1, len(CONTESTS) + 1):
-        hold(CONTESTS[number - 1], repeats)
-
-
-if __name__ == "__main__":
-    main()
+    for number in rows or range(1, len(COMPARISONS) + 1):
+        compare(COMPARISONS[number - 1], repeats)

@@ -6,7 +6,8 @@ import statistics
 import tempfile
 from typing import Any
 
-from timing import UNSPOKEN, execute, header, in_parts, rounded, row, run_command
+from benchmarks.speed.timing import UNSPOKEN, execute, in_parts, run_command
+from benchmarks.tables import header, rounded, row
 
 TINY = run_command("needle", {"episodes": 100, "replicas": 4})
 TABLE = {"replicas": 512, "episodes": 5000}
@@ -63,5 +64,4 @@ def growing(_: int) -> None:
         row(name, f"{cost.seconds:.1f}", rounded(speed), rounded(cost.peak_bytes / 1e6))
 
 
-if __name__ == "__main__":
-    in_parts(__doc__, starting, growing)()
+main = in_parts(__doc__, starting, growing)

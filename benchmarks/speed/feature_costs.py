@@ -7,18 +7,16 @@ import tempfile
 from functools import partial
 from typing import Any
 
-from timing import (
+from benchmarks.speed.timing import (
     UNSPOKEN,
     Speed,
     execute,
-    header,
     in_parts,
     interleaved,
-    rounded,
-    row,
     settings,
     stepping,
 )
+from benchmarks.tables import header, rounded, row
 
 REPLICAS = 4096
 PLAIN = {"team": "paper", "replicas": REPLICAS, "episodes": 20_000}
@@ -87,5 +85,4 @@ def seats(repeats: int) -> None:
         row(kind, count, rounded(step), rounded(step / int(count)))
 
 
-if __name__ == "__main__":
-    in_parts(__doc__, features, seats)()
+main = in_parts(__doc__, features, seats)

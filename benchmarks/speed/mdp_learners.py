@@ -1,18 +1,18 @@
-"""Prints the CPU time and the memory that each MDP learner of a team takes, as a table."""
+"""The CPU time and the memory that each MDP learner of a team takes."""
 
 import time
 from typing import Any
 
 import click
 
-from claim_studies.findings import markdown
-from claim_studies.key_property import OpenAgent
-from claim_studies.trials import scenario
+from benchmarks.claims.trials import scenario
+from benchmarks.direct_agent import DirectAgent
+from benchmarks.tables import markdown
 from unspoken.scenario.catalogues import catalogue_of
 from unspoken.scenario.resolve import resolve
 from unspoken.scenario.source import open_source
 from unspoken_environment.agents import InProcess
-from unspoken_environment.game import Game
+from unspoken_environment.game import Game, Observers
 from unspoken_environment.worlds.world import Setup
 from unspoken_protocol.messages import Save, Start, Step
 from unspoken_runtime.arrays import Ints
@@ -27,7 +27,7 @@ SIZES = (
 )
 
 
-class TimedAgent(OpenAgent):
+class TimedAgent(DirectAgent):
     seconds = 0.0
 
     def __call__(self, message: Start | Step | Save) -> Ints | None:
@@ -42,9 +42,7 @@ def measure(problem: dict[str, Any], episodes: int, replicas: int, team: str) ->
     spec = resolve(open_source(scenario(problem, episodes, replicas, team=team)))
     tickets = [spec.agent_ticket("timed", seat, "") for seat in range(len(spec.learners))]
     seated = [TimedAgent(ticket) for ticket in tickets]
-    game, agents = Game(Setup(spec.plan, None), linked=False), InProcess(seated)
-    for episode in range(episodes):
-        game.play(episode, agents)
+    Game(Setup(spec.plan, None)).play(range(episodes), InProcess(seated), Observers())
     steps = episodes * problem["horizon"] * replicas
     sizes = []
     for agent, ticket in zip(seated, tickets, strict=True):
@@ -68,7 +66,3 @@ def main(team: str, episodes: int) -> None:
         rows.append([*map(str, sizes), *measure(problem, episodes, replicas, team)])
     header = ["States", "Next states", "Actions", "Stages", "Replicas", "CPU, µs", "MB (bound)"]
     print(markdown(header, rows))
-
-
-if __name__ == "__main__":
-    main()

@@ -10,9 +10,10 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import pairwise
 
-from claim_studies.findings import Finding, draw_series, markdown, panels
-from claim_studies.fits import SETTLED, Point, Series, late_exponent, left_out
-from claim_studies.trials import Effort, final_regret, play
+from benchmarks.claims.findings import Finding, draw_series, panels
+from benchmarks.claims.fits import SETTLED, Point, Series, late_exponent, left_out
+from benchmarks.claims.trials import Effort, final_regret, play
+from benchmarks.tables import markdown
 from unspoken.scenario.keys import Table
 
 FIRST_RUNGS = {"paper": 4, "default": 0}

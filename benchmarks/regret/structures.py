@@ -1,10 +1,13 @@
-"""Prints the tables of `docs/structures.md`. Each figure is a mean ± its standard error."""
+"""Regret on stars, in general-sum games and under unequal noise.
+
+These are the tables of docs/structures.md. Each figure is a mean ± its standard error.
+"""
 
 import click
 import numpy as np
 
-from bandit_problems import gaussian, needle, table
-from bandit_trials import play, print_table, regret, replicas
+from benchmarks.regret.bandit_problems import gaussian, needle, table
+from benchmarks.regret.bandit_trials import play, print_table, regret, replicas
 from unspoken.scenario.keys import Table
 
 ROUNDS = 20_000
@@ -102,7 +105,3 @@ def noise(replicas: int) -> None:
         [*map(str, case), *(run(means, *case) for means in problems.values())] for case in cases
     )
     print_table(["Draws", "Leader's sigma", "Follower's sigma", "`inflation`", *problems], rows)
-
-
-if __name__ == "__main__":
-    main()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import unspoken
-from unspoken.results.run_result import Result
+from unspoken.results.run_result import RunResult
 from unspoken.scenario.keys import Table
 
 SEED = 1
@@ -27,9 +27,9 @@ def scenario(environment: Table, episodes: int, replicas: int, **keys: Any) -> T
     return dict(environment=environment, episodes=episodes, replicas=replicas, seed=SEED, **keys)
 
 
-def play(environment: Table, episodes: int, replicas: int, **keys: Any) -> Result:
+def play(environment: Table, episodes: int, replicas: int, **keys: Any) -> RunResult:
     return unspoken.run(scenario(environment, episodes, replicas, **keys), in_process=True)
 
 
-def final_regret(result: Result) -> float:
+def final_regret(result: RunResult) -> float:
     return float(result.curve().mean[-1])

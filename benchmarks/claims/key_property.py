@@ -9,19 +9,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from claim_studies.findings import Finding, markdown, panels
-from claim_studies.trials import Effort, scenario
-from unspoken.scenario.catalogues import catalogue_of
+from benchmarks.claims.findings import Finding, panels
+from benchmarks.claims.trials import Effort, scenario
+from benchmarks.direct_agent import DirectAgent
+from benchmarks.tables import markdown
 from unspoken.scenario.keys import Table
 from unspoken.scenario.resolve import resolve
 from unspoken.scenario.source import open_source
 from unspoken_environment.agents import InProcess
-from unspoken_environment.game import Game
+from unspoken_environment.checkpointing import ask_to_save
+from unspoken_environment.game import Game, Observers
 from unspoken_environment.worlds.world import Setup
-from unspoken_learning.loading import load_learner
-from unspoken_protocol.messages import Save, Start, Step
-from unspoken_protocol.tickets import AgentTicket
-from unspoken_runtime.arrays import Floats, Ints
+from unspoken_runtime.arrays import Floats
 
 PROOF_RATIO = 16
 """The proof takes the leader's constant c' to be at least this many times the follower's c."""
@@ -32,36 +31,20 @@ EPISODES, REPLICAS = 10_000, 32
 ROUNDING = 1e-9
 
 
-class OpenAgent:
-    """Carries out a seat's messages as its agent would, with the learner left in view."""
-
-    def __init__(self, ticket: AgentTicket) -> None:
-        briefing = ticket.briefing
-        maker = load_learner(ticket.learner, catalogue_of(briefing.seat), briefing)
-        self.learner = maker.make(briefing)
-
-    def __call__(self, message: Start | Step | Save) -> Ints | None:
-        if not isinstance(message, Step):
-            return None
-        if message.feedback is not None:
-            self.learner.learn(message.feedback)
-        return None if message.view is None else self.learner.act(message.view)
-
-
 class WatchedRun:
     def __init__(self, table: Table) -> None:
         spec = resolve(open_source(table))
-        self.game = Game(Setup(spec.plan, None), linked=False)
+        self.game = Game(Setup(spec.plan, None))
         self._episodes = spec.plan.episodes
-        self._agents = [OpenAgent(spec.agent_ticket("watched", seat, "")) for seat in (0, 1)]
+        self._agents = [DirectAgent(spec.agent_ticket("watched", seat, "")) for seat in (0, 1)]
 
     def values(self) -> Iterator[tuple[Floats, Floats]]:
         """After each episode, the leader's Q and the follower's best: `[replica, h, s, a]`."""
         agents = InProcess(self._agents)
         leader, follower = (agent.learner for agent in self._agents)
         for episode in range(self._episodes):
-            self.game.play(episode, agents)
-            self.game.ask_to_save(episode + 1, agents)  # Delivers the last stage's feedback.
+            self.game.play(range(episode, episode + 1), agents, Observers())
+            ask_to_save(self.game.seats, episode + 1, agents)  # Delivers the last stage's feedback.
             yield leader.q, follower.q.max(axis=-1)
 
 

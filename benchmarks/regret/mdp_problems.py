@@ -1,4 +1,4 @@
-"""Generated MDPs for `mdp_regret.py`. The default was chosen on kinds like those in `TUNING`."""
+"""Generated MDPs for `mdps.py`. The default was chosen on kinds like those in `TUNING`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

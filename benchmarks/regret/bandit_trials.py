@@ -9,12 +9,13 @@ import click
 import numpy as np
 
 import unspoken
-from timing import SHARED, header, row
-from unspoken.results.run_result import Result
+from benchmarks.folders import SUITE_FOLDER
+from benchmarks.tables import header, row
+from unspoken.results.run_result import RunResult
 from unspoken.scenario.source import ScenarioLike
 
 SUITE = {
-    name: SHARED / "suite" / f"{name}.toml"
+    name: SUITE_FOLDER / f"{name}.toml"
     for name in ("uniform", "needle", "wide-needle", "climbing", "flat", "rare", "smooth")
 }
 
@@ -31,22 +32,22 @@ def play(
 
 def reference(name: str, team: str) -> dict[str, float]:
     """Return a row of the reference results: `mean_regret`, `standard_error` and `p99_regret`."""
-    with (SHARED / "suite" / "reference.csv").open() as file:
+    with (SUITE_FOLDER / "reference.csv").open() as file:
         rows = {(line.pop("scenario"), line.pop("team")): line for line in csv.DictReader(file)}
     return {key: float(value) for key, value in rows[name, team].items()}
 
 
-def standard_error(result: Result) -> float:
+def standard_error(result: RunResult) -> float:
     return result.regret.std(ddof=1) / np.sqrt(result.replicas)
 
 
-def regret(result: Result) -> str:
+def regret(result: RunResult) -> str:
     """The mean, and its standard error."""
     digits = int(result.regret.mean() < 100)
     return f"{result.regret.mean():,.{digits}f} ± {standard_error(result):,.{digits}f}"
 
 
-def ended_near_best(result: Result, within: float = 0.02) -> float:
+def ended_near_best(result: RunResult, within: float = 0.02) -> float:
     """The share of replicas that ended on a joint action within `within` of the best."""
     sizes = [len(level.labels) for level in result.outcome.facts.levels]
     means = result.outcome.means.reshape(sizes)[tuple(result.final_actions.T)]

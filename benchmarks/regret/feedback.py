@@ -1,19 +1,18 @@
 """The default team's regret on the suite's bandits when feedback is late or lost.
 
-    python benchmarks/feedback.py [--replicas 32] [--figure docs/figures/feedback.png]
-
 It exits 1 if 100 episodes of delay cost more than twice the undelayed regret plus 100, or if
 losing 30% of the feedback more than doubles it.
 """
 
-import argparse
 import sys
 from pathlib import Path
 
+import click
 from matplotlib.figure import Figure
 
 import unspoken
-from timing import SHARED
+from benchmarks.folders import SUITE_FOLDER
+from benchmarks.tables import header, row
 from unspoken.report.palette import STYLES
 
 BANDITS = ("uniform", "needle", "wide-needle", "climbing", "flat", "rare", "smooth")
@@ -28,7 +27,7 @@ Regrets = dict[str, list[float]]
 def measure(bandit: str, replicas: int) -> Regrets:
     def regret(**feedback: float) -> float:
         keys = {"replicas": replicas, "seed": SEED, "team": "default", "feedback": feedback}
-        result = unspoken.run(SHARED / "suite" / f"{bandit}.toml", in_process=True, **keys)
+        result = unspoken.run(SUITE_FOLDER / f"{bandit}.toml", in_process=True, **keys)
         return float(result.regret.mean())
 
     clean = regret()
@@ -60,25 +59,18 @@ def draw(measured: dict[str, Regrets], file: Path) -> None:
     figure.savefig(file, dpi=100)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--replicas", type=int, default=32)
-    parser.add_argument("--figure", type=Path, help="where to save the picture")
-    given = parser.parse_args()
-    if not (SHARED / "suite").is_dir():
-        sys.exit(f"There is no suite in {SHARED}. Set UNSPOKEN_SHARED.")
+@click.command(help=__doc__)
+@click.option("--replicas", default=32, show_default=True)
+@click.option("--figure", type=Path, help="Where to save the picture.")
+def main(replicas: int, figure: Path | None) -> None:
     columns = [f"{fault} {size:g}" for fault, sizes in FAULTS.items() for size in sizes if size]
-    print("| Bandit | No faults |", " | ".join(columns), "|\n" + "|---" * (len(columns) + 2) + "|")
+    header("Bandit", "No faults", *columns)
     measured = {}
     for bandit in BANDITS:
-        regrets = measured[bandit] = measure(bandit, given.replicas)
-        row = [*regrets["delay"], *regrets["loss"][1:]]
-        print(f"| {bandit} |", " | ".join(f"{regret:,.0f}" for regret in row), "|", flush=True)
-    if given.figure:
-        draw(measured, given.figure)
+        regrets = measured[bandit] = measure(bandit, replicas)
+        means = [*regrets["delay"], *regrets["loss"][1:]]
+        row(bandit, *(f"{mean:,.0f}" for mean in means))
+    if figure:
+        draw(measured, figure)
     if beyond := [bandit for bandit, regrets in measured.items() if not within_bounds(regrets)]:
         sys.exit(f"Beyond the bounds: {', '.join(beyond)}")
-
-
-if __name__ == "__main__":
-    main()

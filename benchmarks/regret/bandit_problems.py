@@ -1,10 +1,11 @@
-"""Bandits for `bandit_regret.py`. `HELD_OUT` had no part in choosing the default."""
+"""Bandits for `bandits.py`. `HELD_OUT` had no part in choosing the default."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from timing import SHARED
+from benchmarks.folders import DATA_FOLDER
 from unspoken.scenario.keys import Table
 from unspoken_runtime.arrays import Floats
 
@@ -63,9 +64,15 @@ def gaussian(means: Floats, sigma: float, episodes: int = 40_000) -> Table:
     return table(means, episodes, noise="gaussian", sigma=sigma)
 
 
+def lacks_data(scenario: Table) -> bool:
+    """Whether a problem reads outside data that is not there."""
+    file = scenario["environment"].get("file")
+    return file is not None and not Path(file).is_file()
+
+
 def yields(*actions: str, episodes: int = 5000) -> Table:
     """The measured yields of a reaction (Shields and colleagues, 2021), an agent to a factor."""
-    file = str(SHARED / "data" / "direct_arylation.csv")
+    file = str(DATA_FOLDER / "direct_arylation.csv")
     keys = {"file": file, "actions": list(actions), "reward": "yield", "range": [0, 100]}
     return {"episodes": episodes, "environment": {"kind": "samples", **keys}}
 

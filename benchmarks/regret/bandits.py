@@ -1,12 +1,16 @@
-"""Prints the regret tables of `docs/bandits.md`. Each figure is a mean ± its standard error."""
+"""Regret on bandits: the tables of docs/bandits.md.
+
+Each figure is a mean ± its standard error.
+"""
 
 import math
 
 import click
 import numpy as np
 
-import bandit_problems
-from bandit_trials import (
+from benchmarks.folders import DATA_FOLDER
+from benchmarks.regret import bandit_problems
+from benchmarks.regret.bandit_trials import (
     SUITE,
     ended_near_best,
     play,
@@ -93,7 +97,12 @@ def families(family: str, replicas: int) -> None:
         theirs = play(FAMILIES[family][name], replicas, team=THOMPSON)
         return [name, regret(ours), regret(theirs), ours.regret.mean() / theirs.regret.mean()]
 
-    print_table(["Problem", "`default`", f"`{THOMPSON}`", "Ratio"], map(cells, FAMILIES[family]))
+    lacking = [name for name, one in FAMILIES[family].items() if bandit_problems.lacks_data(one)]
+    names = [name for name in FAMILIES[family] if name not in lacking]
+    print_table(["Problem", "`default`", f"`{THOMPSON}`", "Ratio"], map(cells, names))
+    if lacking:
+        print(f"\nLeft out, since their data is not in {DATA_FOLDER}: {'; '.join(lacking)}.")
+        print("Set UNSPOKEN_SHARED to the folder that holds `data`.")
 
 
 @main.command()
@@ -111,7 +120,3 @@ def baselines(replicas: int) -> None:
     titles = [title for team in teams for title in (f"`{team}`", "Reference", "Errors apart")]
     rows = ([name, *(cell for team in teams for cell in cells(name, team))] for name in SUITE)
     print_table(["Scenario", *titles], rows)
-
-
-if __name__ == "__main__":
-    main()
