@@ -8,6 +8,7 @@ from hypothesis import settings
 import unspoken
 
 ROOT = Path(__file__).parent.parent
+OUTSIDE = Path(os.environ.get("UNSPOKEN_SHARED", ROOT.parent / "shared")).resolve()
 
 # A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -17,12 +18,26 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
+def suite():
+    """The folder of reference scenarios, with the regret of separate implementations on them."""
+    return ROOT / "benchmarks" / "suite"
+
+
+@pytest.fixture(scope="session")
 def shared():
-    """The folder of reference scenarios, data and peers, which is not part of the project."""
-    folder = Path(os.environ.get("UNSPOKEN_SHARED", ROOT.parent / "shared"))
-    if not (folder / "suite").is_dir():
-        pytest.skip(f"no reference material at {folder}; set UNSPOKEN_SHARED")
-    return folder.resolve()
+    """The folder whose `data` holds other people's measurements. It is not in the project."""
+    if not (OUTSIDE / "data").is_dir():
+        pytest.skip(f"no outside data in {OUTSIDE / 'data'}; set UNSPOKEN_SHARED")
+    return OUTSIDE
+
+
+@pytest.fixture(scope="session")
+def docker_wrapper():
+    """A program that runs a command against a private Docker engine, for a machine with none."""
+    wrapper = OUTSIDE / "tools" / "with-docker"
+    if not wrapper.is_file():
+        pytest.skip("no Docker engine is running")
+    return wrapper
 
 
 @pytest.fixture(autouse=True)

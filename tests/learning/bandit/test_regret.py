@@ -15,8 +15,8 @@ SUITE = ["uniform", "needle", "wide-needle", "climbing", "flat", "rare", "smooth
 
 
 @pytest.fixture(scope="module")
-def reference(shared):
-    with (shared / "suite" / "reference.csv").open() as file:
+def reference(suite):
+    with (suite / "reference.csv").open() as file:
         return {(row["scenario"], row["team"]): row for row in csv.DictReader(file)}
 
 
@@ -32,9 +32,9 @@ def problem(episodes, kind="table", **keys):
     ("name", "team"),
     [(name, "paper") for name in SUITE] + [(name, "central-thompson") for name in SUITE[3:6]],
 )
-def test_the_baselines_agree_with_separate_implementations(shared, reference, name, team):
+def test_the_baselines_agree_with_separate_implementations(suite, reference, name, team):
     ours, theirs = (
-        play(shared / "suite" / f"{name}.toml", 32, team=team).regret,
+        play(suite / f"{name}.toml", 32, team=team).regret,
         reference[name, team],
     )
     error = float(theirs["standard_error"]) * math.sqrt(1 + int(theirs["replicas"]) / len(ours))
@@ -55,9 +55,9 @@ def test_the_confidence_bounds_have_the_regret_that_garivier_and_cappe_plot(cent
     assert result.regret.mean() == pytest.approx(published, rel=0.08)
 
 
-def test_the_default_team_has_about_half_the_regret_of_central_thompson(shared, reference):
+def test_the_default_team_has_about_half_the_regret_of_central_thompson(suite, reference):
     ratios = [
-        play(shared / "suite" / f"{name}.toml", 128).regret.mean()
+        play(suite / f"{name}.toml", 128).regret.mean()
         / float(reference[name, "central-thompson"]["mean_regret"])
         for name in SUITE
     ]
@@ -121,6 +121,35 @@ def test_three_agents_on_measured_yields_beat_central_thompson(shared):
 def test_a_chain_of_three_beats_central_thompson(kind):
     chain = problem(40_000, kind, depth=3, rows=4, columns=4)
     default, central = (play(chain, 32, team=team) for team in ("default", "central-thompson"))
+    assert default.regret.mean() < central.regret.mean()
+
+
+def falls_short(reason):
+    return pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "depth", "size"),
+    [
+        ("needle", 3, 4),
+        ("needle", 6, 2),
+        pytest.param(
+            "random-table",
+            3,
+            4,
+            marks=falls_short("the default team has 1.04 times central Thompson's regret"),
+        ),
+        pytest.param(
+            "random-table",
+            6,
+            2,
+            marks=falls_short("the default team has 1.38 times central Thompson's regret"),
+        ),
+    ],
+)
+def test_a_chain_beats_central_thompson_within_15000_episodes(kind, depth, size):
+    chain = problem(15_000, kind, depth=depth, rows=size, columns=size)
+    default, central = (play(chain, 64, team=team) for team in ("default", "central-thompson"))
     assert default.regret.mean() < central.regret.mean()
 
 

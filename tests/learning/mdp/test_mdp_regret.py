@@ -15,8 +15,8 @@ TEAMS = {"central-ucbvi-half": {"team": "central-ucbvi", "central.bonus": 0.5}}
 
 
 @pytest.fixture(scope="module")
-def reference(shared):
-    with (shared / "suite" / "reference.csv").open() as file:
+def reference(suite):
+    with (suite / "reference.csv").open() as file:
         return {
             (row["scenario"], row["team"]): (
                 float(row["mean_regret"]),
@@ -42,22 +42,28 @@ def late_rate(result):
 
 @pytest.mark.parametrize("team", ["paper", "central-ucbvi", "central-ucbvi-half"])
 @pytest.mark.parametrize("name", SUITE)
-def test_a_baseline_agrees_with_the_reference(shared, reference, name, team):
-    file = shared / "suite" / f"{name}.toml"
+def test_a_baseline_agrees_with_the_reference(suite, reference, name, team):
+    file = suite / f"{name}.toml"
     regret = play(file, TEAMS.get(team, {"team": team}), replicas=16).regret
     mean, error = reference[name, team]
     assert abs(regret.mean() - mean) < 4 * error * np.sqrt(1 + 64 / 16)  # The reference has 64.
 
 
-def test_the_default_team_beats_central_ucbvi_and_slows_down(shared, reference):
+def test_the_default_team_beats_central_ucbvi_and_slows_down(suite, reference):
     ratios = []
     for name, episodes in zip(SUITE, (200_000, 20_000, 20_000), strict=True):
-        result = play(shared / "suite" / f"{name}.toml", episodes=episodes, replicas=32)
+        result = play(suite / f"{name}.toml", episodes=episodes, replicas=32)
         regret = regret_by(result, 20_000)
         assert regret < 0.55 * reference[name, "central-ucbvi-half"][0]
         assert result.regret.mean() < 2.5 * regret_by(result, episodes / 10)
         ratios.append(regret / reference[name, "central-ucbvi"][0])
     assert geometric_mean(ratios) < 0.25
+
+
+@pytest.mark.parametrize("name", ["river", "lock"])
+def test_regret_at_200000_episodes_is_under_two_and_a_half_times_that_at_20000(suite, name):
+    result = play(suite / f"{name}.toml", episodes=200_000, replicas=32)
+    assert result.regret.mean() < 2.5 * regret_by(result, 20_000)
 
 
 def test_the_default_team_learns_frozen_lake():

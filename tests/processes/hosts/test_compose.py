@@ -65,7 +65,7 @@ def engine(request):
     if shutil.which("docker") and not os.system("docker info > /dev/null 2>&1"):
         yield {}
         return
-    tool = request.getfixturevalue("shared") / "tools/with-docker"
+    tool = request.getfixturevalue("docker_wrapper")
     command = [tool, "sh", "-c", "env | grep -E '^(DOCKER|COMPOSE)_'; echo; exec cat"]
     pipes = dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
     with Path(tempfile.gettempdir(), "unspoken-engine.lock").open("w") as lock:
