@@ -103,11 +103,11 @@ class LearnerUnderTest:
         try:
             with self._scope.entered(), self._limit.enforced():
                 try:
-                    recording = trial_run.play()
+                    history = trial_run.play()
                 except (InputError, RunError) as error:
                     return TrialFinding(str(trial), if_unable, str(error))
                 for require_property in PROPERTIES:
-                    require_property(trial_run, recording)
+                    require_property(trial_run, history)
         except _FAILURES as error:
             return TrialFinding(str(trial), "failed", str(error))
         return TrialFinding(str(trial), "ok")

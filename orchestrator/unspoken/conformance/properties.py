@@ -16,7 +16,7 @@ from types import FunctionType, ModuleType
 import numpy as np
 
 from unspoken import api
-from unspoken.conformance.trial_run import Recording, TrialRun, actions_of
+from unspoken.conformance.trial_run import SeatHistory, TrialRun, actions_of
 from unspoken.scenario.catalogues import catalogue_of
 from unspoken_learning.loading import load_learner
 from unspoken_protocol.messages import Save, Start
@@ -35,15 +35,15 @@ class PropertyViolationError(Exception):
     pass
 
 
-def repeats_itself(trial_run: TrialRun, recording: Recording) -> None:
+def repeats_itself(trial_run: TrialRun, history: SeatHistory) -> None:
     agent = trial_run.agent()
     # The start is checked apart: a learner that seeds a global generator there could end the
     # run with that generator in the very state that it had before.
     with _globals_untouched():
-        agent.apply(recording.messages[0])
+        agent.apply(history.messages[0])
     with _globals_untouched():
-        actions = actions_of(agent, recording.messages[1:])
-    if where := _first_difference(trial_run, actions, recording.actions):
+        actions = actions_of(agent, history.messages[1:])
+    if where := _first_difference(trial_run, actions, history.actions):
         raise PropertyViolationError(
             f"Given the same stream and the same feedback again, it made another move at {where}. "
             "It may use a generator of its own, the clock, or state that outlives an instance, "
@@ -51,7 +51,7 @@ def repeats_itself(trial_run: TrialRun, recording: Recording) -> None:
         )
 
 
-def has_no_fixed_seed(trial_run: TrialRun, recording: Recording) -> None:
+def has_no_fixed_seed(trial_run: TrialRun, history: SeatHistory) -> None:
     """No action reveals a fixed seed, so look for a generator that another key leaves as it was."""
     briefing = trial_run.ticket.briefing
     make = load_learner(trial_run.ticket.learner, catalogue_of(briefing.seat), briefing).make
@@ -62,10 +62,10 @@ def has_no_fixed_seed(trial_run: TrialRun, recording: Recording) -> None:
         )
 
 
-def keeps_replicas_apart(trial_run: TrialRun, recording: Recording) -> None:
-    for replica in (0, recording.actions.shape[1] - 1):
+def keeps_replicas_apart(trial_run: TrialRun, history: SeatHistory) -> None:
+    for replica in (0, history.actions.shape[1] - 1):
         alone = trial_run.only(replica).play().actions
-        if where := _first_difference(trial_run, alone, recording.actions[:, [replica]]):
+        if where := _first_difference(trial_run, alone, history.actions[:, [replica]]):
             raise PropertyViolationError(
                 f"Replica {replica} made another move at {where} when it ran alone than among "
                 "others. Each replica must learn from its own feedback only, and draw from its "
@@ -73,18 +73,16 @@ def keeps_replicas_apart(trial_run: TrialRun, recording: Recording) -> None:
             )
 
 
-def recovers(trial_run: TrialRun, recording: Recording) -> None:
+def recovers(trial_run: TrialRun, history: SeatHistory) -> None:
     with tempfile.TemporaryDirectory(prefix="unspoken-") as folder:
-        saving = actions_of(trial_run.agent(Path(folder)), recording.messages)
-        if where := _first_difference(trial_run, saving, recording.actions):
+        saving = actions_of(trial_run.agent(Path(folder)), history.messages)
+        if where := _first_difference(trial_run, saving, history.actions):
             raise PropertyViolationError(f"Calling `save` changed its move at {where}.")
-        for index, message in reversed(list(enumerate(recording.messages))):
+        for index, message in reversed(list(enumerate(history.messages))):
             if isinstance(message, Save):
-                rest = [Start(message.number, 1, message.episode), *recording.messages[index + 1 :]]
+                rest = [Start(message.number, 1, message.episode), *history.messages[index + 1 :]]
                 actions = actions_of(trial_run.agent(Path(folder)), rest)
-                if where := _first_difference(
-                    trial_run, actions, recording.actions[-len(actions) :]
-                ):
+                if where := _first_difference(trial_run, actions, history.actions[-len(actions) :]):
                     raise PropertyViolationError(
                         f"Restored to its state after {message.episode} episodes, it made another "
                         f"move at {where}. `save` and `load` must cover all its state, that of "

@@ -24,7 +24,7 @@ Message: TypeAlias = Start | Step | Save
 
 
 @dataclass(frozen=True)
-class Recording:
+class SeatHistory:
     """All that one seat was sent in a run, and what it did."""
 
     messages: list[Message]
@@ -59,7 +59,7 @@ class TrialRun:
     def agent(self, folder: Path | None = None) -> Agent:
         return _agent(self.ticket, folder)
 
-    def play(self) -> Recording:
+    def play(self) -> SeatHistory:
         """Play to the end with two checkpoints on the way, or raise RunError."""
         messages: list[Message] = []
         actions: list[Ints] = []
@@ -82,7 +82,7 @@ class TrialRun:
 
         agents.start(0, [0] * len(appliers))
         game.play(range(plan.episodes), agents, Observers(before_episode=[save_twice]))
-        return Recording(messages, np.array(actions))
+        return SeatHistory(messages, np.array(actions))
 
 
 def actions_of(agent: Agent, messages: Iterable[Message]) -> Ints:

@@ -26,7 +26,7 @@ from unspoken.problems.generated.organisation import Organisation
 from unspoken.problems.generated.radio import Radio, RadioMdp
 from unspoken.problems.generated.random import RandomMdp, RandomStar, RandomTable
 from unspoken.problems.kind import Kind
-from unspoken.problems.mdp import Mdp
+from unspoken.problems.mdp import MdpKind
 from unspoken.problems.samples import Samples
 from unspoken.problems.star import Star
 from unspoken.problems.table import MeansTable
@@ -36,7 +36,7 @@ from unspoken_runtime.errors import InputError
 
 KINDS: dict[str, type[Kind]] = {
     "table": MeansTable,
-    "mdp": Mdp,
+    "mdp": MdpKind,
     "samples": Samples,
     "star": Star,
     "gym": Gym,

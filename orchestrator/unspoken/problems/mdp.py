@@ -19,7 +19,7 @@ TOLERANCE = 1e-5
 """How far from one probabilities may sum, as they do in single precision. They are rescaled."""
 
 
-class Mdp(Kind, LevelKeys):
+class MdpKind(Kind, LevelKeys):
     """An .npz file of transitions[S,A,B,S] and rewards[S,A,B]; either may lead with the stage."""
 
     unsupported = TWO_AGENTS_ONLY | {
