@@ -7,12 +7,14 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import unspoken
 from commands import started, summary
 from unspoken.audit.checks import audit
 from unspoken.report import write_comparison
+from unspoken.scenario.hashing import file_digest
 from unspoken_follower import CATALOGUE as FOLLOWERS
 from unspoken_leader import CATALOGUE as LEADERS
 
@@ -61,6 +63,13 @@ def test_runs_and_sweeps_are_reported():
 
 @pytest.mark.parametrize("name", ["killed-paper", "interrupted-own"])
 def test_a_run_whose_learners_are_the_same_goes_on_from_its_checkpoint(name):
+    # Only for a learner that is all in one file did that release record enough to tell.
+    learner, description = Path("greedy.py"), Path("runs/interrupted-own/run.json")
+    before = file_digest(learner)
+    learner.write_text(
+        learner.read_text().replace("from exploring import EPSILON", "EPSILON = 0.2")
+    )
+    description.write_text(description.read_text().replace(before, file_digest(learner)))
     result = unspoken.resume(f"runs/{name}").summary()
     assert (result["partial"], result["resumed_from"]) == (False, 40)
     assert result["digests"] == DIGESTS[name]
@@ -76,6 +85,15 @@ def test_a_run_with_no_proof_that_its_file_is_read_alike_is_played_again():
     result = unspoken.resume("runs/killed-file").summary()
     assert (result["resumed_from"], result["digests"]) == (0, DIGESTS["killed-file"])
     assert result["notes"][-1].endswith("so the run was played again from its seed")
+
+
+@pytest.mark.parametrize("epsilon", [0.2, 0.9])
+def test_a_learner_whose_imports_were_not_recorded_is_played_again_as_it_is_now(epsilon):
+    Path("exploring.py").write_text(f"EPSILON = {epsilon}\n")
+    result = unspoken.resume("runs/interrupted-own")
+    assert result.summary()["resumed_from"] == 0
+    assert result.digests == unbroken("interrupted-own").digests
+    assert (result.digests == DIGESTS["interrupted-own"]) == (epsilon == 0.2)
 
 
 def test_a_key_that_says_how_to_read_the_file_may_be_added_and_no_other_changed():
@@ -105,13 +123,39 @@ def finish_the_live_run():
     # That release kept no record of the call at which it stopped, so it may have been made.
     assert Path("called").read_text().splitlines() == EVERY_CALL[EVERY_CALL.index("24 0") :]
     assert log.read_text().startswith(logged)
-    paid = [json.loads(line)["reward"] or 0 for line in log.read_text().splitlines()]
-    assert result.reward.tolist() == pytest.approx([sum(paid[::2]), sum(paid[1::2])])
+    rewards = [json.loads(line)["reward"] for line in log.read_text().splitlines()]
+    paid = np.array(rewards, float).reshape(60, 2)
+    paid[23, 1] = paid[:23, 1].mean()
+    assert result.reward == pytest.approx(paid.sum(axis=0))
     return result
 
 
 def test_a_live_run_goes_on_and_repeats_no_call():
     assert not finish_the_live_run().partial
+
+
+def test_a_live_function_may_be_mended_after_its_project_has_moved():
+    Path("plant.py").write_text(Path("plant.py").read_text() + "MENDED = True\n")
+    assert any("plant.py changed at episode 23" in note for note in finish_the_live_run().notes)
+
+
+def test_a_function_that_differs_in_two_copies_of_the_project_is_not_guessed(tmp_path):
+    for file in ("scenario.toml", "state/scenario.toml", "run.json"):
+        path = Path("runs/interrupted-live", file)
+        path.write_text(path.read_text().replace("/project/", f"{Path.cwd()}/"))
+    copy = shutil.copytree(".", tmp_path / "copy")
+    (copy / "plant.py").write_text(Path("plant.py").read_text() + "MENDED = True\n")
+    with pytest.raises(unspoken.InputError, match="could each be the run's function"):
+        unspoken.resume(copy / "runs/interrupted-live")
+    assert not Path("called").exists()
+
+
+def test_a_live_run_that_logged_no_call_may_have_begun_its_first():
+    for file in Path("runs/interrupted-live/state").glob("*/*"):
+        if file.suffix in (".npz", ".jsonl"):
+            file.unlink()
+    unspoken.resume("runs/interrupted-live")
+    assert Path("called").read_text().splitlines() == EVERY_CALL[1:]
 
 
 @pytest.mark.usefixtures("another_default")
@@ -164,6 +208,7 @@ def test_tickets_are_played(folder):
             stack.enter_context(started(seat, ticket))
         result = summary("environment", f"{folder}/environment.ticket", f"--bind=127.0.0.1:{port}")
     assert (result["partial"], result["episodes"]) == (False, 60)
+    assert any(note.startswith("unspoken 0.1.0 wrote the tickets") for note in result["notes"])
     if folder == "tickets":
         assert result["digests"] == DIGESTS[folder]
     else:

@@ -64,9 +64,11 @@ class CallLog:
 
     @property
     def lacks_intents(self) -> bool:
-        """Whether release 0.1.0 wrote the log, so that its next call may have been begun."""
-        folder = self._folder
-        return bool(folder and self.calls and not (folder / "environment.intents").exists())
+        """Whether release 0.1.0 left the run, so that the log's next call may have been begun."""
+        if self._folder is None:
+            return False
+        kinds = {path.suffix for path in self._folder.glob("environment.*")}
+        return ".processes" in kinds and not kinds & {".intents", ".release"}
 
     @property
     def by_other_learners(self) -> bool:
@@ -78,7 +80,7 @@ class CallLog:
 
     def open_for_calls(self) -> None:
         """Log as lost each call that an earlier process began and did not finish."""
-        if self._folder is not None and not self.calls:
+        if self._folder is not None and not self.calls and not self.lacks_intents:
             write_text(self._folder / "environment.release", version("unspoken"))
         for question in self._intents.read(Question):
             if self.last is None or question.place > self.last:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class Logged(World):
         self._numbers = {state: number for number, state in enumerate(self._states)}
         folder = Path(source.settings["log"]) if "log" in source.settings else setup.folder
         self._log = CallLog(folder, setup.run)
-        self._ended: set[int] = set()
+        self._ended: dict[int, float] = {}  # By row, what each unanswered step counts as.
 
     @property
     def logged_steps(self) -> int:
@@ -69,18 +70,18 @@ class Logged(World):
     def step(
         self, episode: int, stage: int, state: Ints, joint: list[Ints]
     ) -> tuple[list[Floats], Ints]:
-        # A step with no answer adds nothing to the total reward.
-        scores, next_state = np.full(len(state), user_calls.score(self._problem, 0.0)), state.copy()
+        scores, next_state = np.empty(len(state)), state.copy()
         chosen = np.transpose(np.unravel_index(joint[0], self._problem.sizes)).tolist()
         for row, indices in enumerate(chosen):
             if row in self._ended:
+                scores[row] = self._ended[row]
                 continue
             actions = [values[index] for values, index in zip(self._actions, indices, strict=True)]
             replica = self._plan.first_replica + row
             question = Question(episode, stage, replica, self._states[state[row]], actions)
             call = self._recall(question) or self._ask(question)
             if call.reward is None:
-                self._ended.add(row)
+                scores[row] = self._ended[row] = self._mean_score_before(question)
             else:
                 scores[row] = user_calls.score(self._problem, call.reward)
                 next_state[row] = self._numbers[call.next_state]
@@ -99,6 +100,15 @@ class Logged(World):
                 joint = np.ravel_multi_index(indices, self._problem.sizes)
                 actions[row] = joint if central else indices[seat]
         return actions
+
+    def _mean_score_before(self, lost: Question) -> float:
+        """Any fixed value for an unanswered step would favour or harm a run that loses calls."""
+        rewards = [
+            call.reward
+            for call in self._log.calls.values()
+            if call.replica == lost.replica and call.place < lost.place and call.reward is not None
+        ]
+        return user_calls.score(self._problem, fmean(rewards)) if rewards else 0.5
 
     def _ask(self, question: Question) -> Call:
         raise LogEndsError(f"the log of calls ends before {self._described(question)}")

@@ -14,7 +14,7 @@ from unspoken.launch import addresses
 from unspoken.launch.memory import require_memory
 from unspoken.launch.progress import Progress
 from unspoken.report import run_page
-from unspoken.results.description import Description, describe, storable
+from unspoken.results.description import Description, describe, installed_versions, storable
 from unspoken.results.folder import RUNS, Folder, new_folder
 from unspoken.results.run_result import RunResult
 from unspoken.scenario.resolve import RunSpec
@@ -102,6 +102,9 @@ def play_environment(
     about = msgspec.convert(ticket.plan.about, _About)
     scenario = tomllib.loads(about.scenario)
     description = replace(about.description, record=ticket.record)
+    wrote, plays = description.versions.get("unspoken"), installed_versions()["unspoken"]
+    if wrote != plays:
+        description = description.noting(f"unspoken {wrote} wrote the tickets, and {plays} played")
     require_memory(ticket.plan, (), processes=1)
     ticket = replace(ticket, endpoints=_endpoints(ticket, bind))
     folder = _folder(out, description)

@@ -8,7 +8,7 @@ import numpy as np
 
 from unspoken.results.description import Description, installed_versions, revisions_of
 from unspoken.results.folder import Folder
-from unspoken.results.stored_scenario import open_stored
+from unspoken.results.stored_scenario import import_digests, open_stored
 from unspoken.scenario.keys import Table
 from unspoken.scenario.resolve import RunSpec, resolve
 from unspoken.scenario.source import ScenarioSource
@@ -90,22 +90,31 @@ def _upgraded(
     """Keep the checkpoints if they still mean the same, and otherwise begin the run again."""
     began, today = description.versions.get("unspoken"), installed_versions()["unspoken"]
     revisions, changed = revisions_of(spec), _changed_roles(spec, description)
+    live = spec.scenario.environment["kind"] == "live"
+    imports = import_digests(spec.source.table) if description.imports is None else {}
     note = f"unspoken {began} began this run, and {today} went on"
     if changed:
         note += f"; the {' and the '.join(changed)} now work{'s' * (len(changed) == 1)} differently"
     elif added_keys or not _is_same_problem(spec, folder):
         changed = ["environment"]
         note += "; the problem may now be read differently"
+    elif unrecorded := [name for name in imports if name != "environment" or not live]:
+        changed = unrecorded
+        note += "; it did not record whether the modules that your code imports have changed"
     if changed:
         for role in revisions:  # The environment's first: it says where the others begin.
             Checkpoints(folder.state(role), description.run, role).rewind()
-        live = spec.scenario.environment["kind"] == "live"
         note += (
             ", so today's learners were fed the logged calls, and none was made again"
             if live
             else ", so the run was played again from its seed"
         )
-    description = replace(description, versions=installed_versions(), revisions=revisions)
+    description = replace(
+        description,
+        versions=installed_versions(),
+        revisions=revisions,
+        imports=description.imports or imports,
+    )
     return description.noting(*spec.notes, note)
 
 

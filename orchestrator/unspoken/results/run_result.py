@@ -84,7 +84,7 @@ class RunResult:
         if lost := self.outcome.facts.incidents.get("lost_calls"):
             notes.append(
                 f"{counted(lost['environment'], 'call')} gave no answer; such a call is never made "
-                "again, its feedback is lost, and it adds nothing to the total"
+                "again, its feedback is lost, and the total counts it at the earlier calls' mean"
             )
         return notes
 

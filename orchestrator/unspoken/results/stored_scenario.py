@@ -84,7 +84,8 @@ def open_stored(folder: Folder) -> StoredScenario:
             if path not in names:
                 continue
             digest = description.inputs[names[path]]
-            found = _find(path, digest, description.folder, folder.path.resolve())
+            mendable = key == "function" and keys.get("kind") == "live"
+            found = _find(path, digest, description.folder, folder.path.resolve(), mendable)
             repoint(keys, key, found)
             if found.is_file() and (now := file_digest(found)) != digest:
                 changes.append(Change(section, key, str(found)))
@@ -115,15 +116,24 @@ def changed_imports(before: Imports, now: Imports) -> list[Change]:
     ]
 
 
-def _find(path: Path, digest: str, old_folder: str | None, folder: Path) -> Path:
-    """Where a file is, given that the run's folder may have been moved, alone or with it."""
-    # If the run's old folder is still there, the project was copied, and the copy's files count.
-    if old_folder not in (None, str(folder)) and (Path(old_folder).exists() or not path.exists()):
-        moved = Path(os.path.normpath(folder / os.path.relpath(path, old_folder)))
-        if moved.is_file():
-            return moved
-    if path.exists():
-        return path
+def _find(path: Path, digest: str, old_folder: str | None, folder: Path, mendable: bool) -> Path:
+    """Where a file is, given that the run's folder may have been moved, alone or with it.
+
+    A file that stands where it used to, as seen from the run's folder, comes first. The one at the
+    old path is taken instead if only that one is unchanged, unless the file is `mendable`.
+    """
     tails = [Path(*path.parts[start:]) for start in range(1, len(path.parts))]
-    near = (above / tail for above in folder.parents for tail in tails)
-    return next((file for file in near if file.is_file() and file_digest(file) == digest), path)
+    candidates = [above / tail for above in folder.parents for tail in tails]
+    if old_folder:
+        candidates = [Path(os.path.normpath(folder / os.path.relpath(path, old_folder)))]
+    near = next(filter(Path.is_file, candidates), path)
+    if near == path or not path.is_file() or near.samefile(path):
+        return near
+    if file_digest(near) == digest or file_digest(path) != digest or (mendable and old_folder):
+        return near
+    if mendable:  # Release 0.1.0 did not record where the folder was.
+        raise InputError(
+            f"{near} and {path} differ, and could each be the run's function; "
+            "rename the one that is not meant"
+        )
+    return path

@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 from unspoken.scenario.keys import SEAT, Table
 from unspoken.scenario.source import file_places
-from unspoken_runtime.user_code.import_names import exported_by, imported_by
+from unspoken_runtime.user_code.import_names import added_folders, exported_by, imported_by
 from unspoken_runtime.user_code.import_scope import callers_path
 from unspoken_runtime.user_code.module_search import (
     COPIES,
@@ -35,11 +35,9 @@ def own_modules(table: Table, named: Iterable[str]) -> Modules:
     module of one name. Installed packages are left out, unless they are editable.
     """
     files = [path.absolute() for _, key, path in file_places(table) if key != "file"]
-    starts: list[tuple[Path | None, Sequence[str]]] = [(None, [*named, *_named_modules(table)])]
-    starts += [(file.parent, imported_by(file.read_bytes(), "")) for file in files]
     found: Modules = {}
-    for folder, names in starts:
-        for root, file, text in _followed(names, folder):
+    for start in [None, *files]:
+        for root, file, text in _followed(start, [*named, *_named_modules(table)]):
             found.setdefault(root, {})[file] = text
     return found
 
@@ -92,11 +90,18 @@ def _named_modules(table: Table) -> Iterator[str]:
                     yield module
 
 
-def _followed(names: Sequence[str], folder: Path | None) -> Iterator[tuple[Path, Path, bytes]]:
-    """Yield the folder, the relative file and the text of each module that the names lead to."""
+def _followed(start: Path | None, names: Sequence[str]) -> Iterator[tuple[Path, Path, bytes]]:
+    """Yield the folder, the relative file and the text of each module that is imported.
+
+    Begin with the imports of the file `start`, or if there is none, with the modules in `names`.
+    """
+    folder = start and start.parent
+    path = extended(callers_path(), folder)
+    if start:
+        text = start.read_bytes()
+        names, path = imported_by(text, ""), path + added_folders(text, start)
     if names:
         importlib.invalidate_caches()  # A file may be newer than the listing of its folder.
-    path = extended(callers_path(), folder)
     pending, seen = list(names), set()
     while pending:
         if (name := pending.pop()) in seen:
@@ -111,6 +116,7 @@ def _followed(names: Sequence[str], folder: Path | None) -> Iterator[tuple[Path,
             file, text = origin.relative_to(root), origin.read_bytes()
             yield root, file, text
             if file.suffix == ".py":
+                path += added_folders(text, origin)
                 pending += imported_by(text, ".".join(file.parent.parts))
                 pending += exported_by(text, module) if name != module else ()
 

@@ -1,7 +1,7 @@
 """One attempt at whatever a sweep's folder lacks."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing
 from dataclasses import replace
@@ -13,11 +13,13 @@ from unspoken.report.result import Result
 from unspoken.sweeps import cluster
 from unspoken.sweeps.grid import label
 from unspoken.sweeps.jobs import Job, RequestBuilder, Task
+from unspoken.sweeps.live_runs import LiveRun, begin_live_run
 from unspoken.sweeps.parts import missing_parts
 from unspoken.sweeps.results import Combination, Sweep
 from unspoken.sweeps.store import Store
 from unspoken.sweeps.worker import PartResult
 from unspoken.text import counted, plain
+from unspoken_runtime.errors import InputError
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -51,7 +53,8 @@ class Attempt:
             dispatcher = Dispatcher(client, self._builder, self._bar)
             dispatcher.try_learners(self._missing)
             self._begin()
-            with closing(dispatcher.play(self._tasks(dispatcher.slots))) as arrivals:
+            tasks = list(self._with_live_runs(self._tasks(dispatcher.slots), scheduler is None))
+            with closing(dispatcher.play(tasks)) as arrivals:
                 self._store_parts(arrivals)
 
     def so_far(self, folder: Path | None) -> Sweep:
@@ -79,16 +82,37 @@ class Attempt:
             )
         ]
 
+    def _with_live_runs(self, tasks: list[Task], local: bool) -> Iterator[Task]:
+        """Say where each live run is to be played, or fail one whose calls would be repeated."""
+        for task in tasks:
+            job, keys = task.job, task.job.source.table["environment"]
+            if keys["kind"] != "live":
+                yield task
+                continue
+            folder, wanted = (
+                self._store.folder_of(job).absolute(),
+                LiveRun(job.description.run, local),
+            )
+            try:
+                live = begin_live_run(folder, wanted, keys.get("repeat_calls", False))
+            except InputError as error:
+                self._fail(job, str(error))
+            else:
+                yield replace(task, run=live.run, folder=folder if live.in_folder else None)
+
+    def _fail(self, job: Job, cause: str) -> None:
+        self._errors[job] = cause
+        self._bar.say(f"failed: {label(job.settings) or 'the run'}: {cause}")
+
     def _store_parts(self, arrivals: Iterable[tuple[Task, PartResult | str]]) -> None:
         def finish(task: Task, part_result: PartResult) -> None:
-            self._results[task.job] = self._store.finish(task.job, task.part, part_result)
+            self._results[task.job] = self._store.finish(task, part_result)
 
         writing: deque[Future[None]] = deque()
         with ThreadPoolExecutor(WRITERS) as writers:
             for task, part_result in arrivals:
                 if isinstance(part_result, str):
-                    self._errors[task.job] = part_result
-                    self._bar.say(f"failed: {label(task.job.settings) or 'the run'}: {part_result}")
+                    self._fail(task.job, part_result)
                 elif len(task.part) < self._store.missing_replicas(task.job):
                     self._store.keep(task.job, task.part, part_result)
                 else:

@@ -71,6 +71,14 @@ class Task:
 
     job: Job
     part: range
+    run: str | None = None
+    """A live run's name, which an earlier attempt may have given it."""
+    folder: Path | None = None
+    """Where to play a live run, if the worker is on this machine."""
+
+    @property
+    def description(self) -> Description:
+        return replace(self.job.description, run=self.run or self.job.description.run)
 
     @property
     def episodes(self) -> int:
@@ -97,7 +105,9 @@ class RequestBuilder:
         for path, digest in job.source.inputs().items():
             if job.description.inputs[path] != digest:
                 raise InputError(f"{path} has changed since the sweep began")
-        return PartRequest(_pickled(spec), job.description, job.modules, searched_folders())
+        return PartRequest(
+            _pickled(spec), task.description, job.modules, searched_folders(), task.folder
+        )
 
     def _problem(self, table: Table) -> Problem:
         key = fingerprint(table).digest

@@ -26,7 +26,7 @@ from unspoken.results.run_result import RunResult
 from unspoken.results.sweep_listing import LISTING, ListedRun, Listing, read_listing
 from unspoken.scenario.resolve import fresh_seed
 from unspoken.sweeps.grid import written
-from unspoken.sweeps.jobs import Job, RequestBuilder
+from unspoken.sweeps.jobs import Job, RequestBuilder, Task
 from unspoken.sweeps.parts import merged
 from unspoken.sweeps.worker import PartResult
 from unspoken_environment.outcome import Outcome
@@ -132,8 +132,9 @@ class Store:
         part_result.outcome.write(_part_file(self.folder_of(job), part))
         self._parts[job].add(part)
 
-    def finish(self, job: Job, part: range, part_result: PartResult) -> RunResult:
+    def finish(self, task: Task, part_result: PartResult) -> RunResult:
         """Write a run's folder, given its last part. Threads may each finish a different run."""
+        job, part = task.job, task.part
         place, parts = self.folder_of(job), self._parts[job]
         for name, (mode, content) in part_result.files.items():
             with replacing(place / name, mode) as file:
@@ -143,7 +144,7 @@ class Store:
         outcome, folder = merged([outcomes[start] for start in sorted(outcomes)]), Folder(place)
         outcome.write(folder.outcome_file)
         description = replace(
-            job.description, versions=part_result.versions, folder=str(place.resolve())
+            task.description, versions=part_result.versions, folder=str(place.resolve())
         )
         with writing(place):
             source, description = adopt_arrays(job.source, description, job.scratch, place)

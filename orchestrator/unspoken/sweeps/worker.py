@@ -40,6 +40,8 @@ class PartRequest:
     modules: Modules
     searched: tuple[Path, ...]
     """The sender's search path and working folder."""
+    folder: Path | None
+    """A live run's own folder, if the worker is on the sender's machine."""
 
 
 @dataclass(frozen=True)
@@ -63,14 +65,18 @@ def play_part(request: PartRequest, topic: str) -> PartResult:
 
     description = request.description
     with _opened(request) as (spec, scratch):
-        keys = spec.scenario.environment
-        if keys["kind"] == "live" and not keys.get("repeat_calls"):
-            _begin_once(f"{topic}-{description.run}")
         # What this worker itself takes is already missing from the memory that is available.
         require_memory(spec.plan, spec.learners, processes_of(spec.plan, description.mode) - 1)
+        reporter, keys = _WorkerReporter(get_worker(), topic), spec.scenario.environment
+        if request.folder:
+            with Folder(request.folder).locked():
+                outcome = play(spec, description, Folder(request.folder), reporter)
+            return PartResult(outcome, installed_versions(), {})
+        if keys["kind"] == "live" and not keys.get("repeat_calls"):
+            _begin_once(f"{topic}-{description.run}")
         place = scratch / "run"
         folder = Folder(place) if description.record or description.depends_on else None
-        outcome = play(spec, description, folder, _WorkerReporter(get_worker(), topic))
+        outcome = play(spec, description, folder, reporter)
         files = {
             file.relative_to(place): (file.stat().st_mode & 0o777, file.read_bytes())
             for file in place.glob("*/**/*")

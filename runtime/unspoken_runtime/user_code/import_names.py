@@ -1,10 +1,15 @@
 """Reads from a file's text the names of the modules that it may import."""
 
 import ast
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from importlib.util import resolve_name
+from pathlib import Path
+
+LEVELS = 3
+"""How far above a file, and how far down from there, `added_folders` looks."""
 
 
 @lru_cache
@@ -39,6 +44,24 @@ def exported_by(text: bytes, package: str) -> Iterator[str]:
         match node:
             case ast.Assign([ast.Name("__all__")], ast.List(items) | ast.Tuple(items)):
                 yield from (f"{package}.{name}" for name in map(_literal, items) if name)
+
+
+def added_folders(text: bytes, file: Path) -> list[str]:
+    """Guess the folders that a file adds to `sys.path`, from the names of folders in its text.
+
+    To guess too many does no harm: they are searched only for what is imported and not found.
+    """
+    if b"sys.path" not in text and b"addsitedir" not in text:
+        return []
+    literals = (_literal(node) for node in _nodes(text) if isinstance(node, ast.Constant))
+    words = dict.fromkeys(word for word in literals if word and "\0" not in word)
+    names = [*words, *(word[1:] for word in words if word.startswith("/"))]
+    found = folders = [*file.parents[:LEVELS], Path.cwd()]
+    for _ in range(LEVELS):
+        inner = (os.path.normpath(folder / name) for folder in folders for name in names)
+        folders = [Path(one) for one in dict.fromkeys(inner) if os.path.isdir(one)]  # noqa: PTH112
+        found = [*folders, *found]
+    return list(dict.fromkeys(map(str, found)))
 
 
 def _nodes(text: bytes) -> list[ast.AST]:

@@ -201,7 +201,9 @@ def test_a_resumed_run_makes_only_the_calls_that_were_never_begun(stopped):
     assert calls() == [call for call in EVERY_CALL if call != (37, 1)]
     rewards = [json.loads(line)["reward"] for line in stopped.read_text().splitlines()]
     assert rewards.index(None) == EVERY_CALL.index((37, 1))
-    assert result.reward == pytest.approx(np.nansum(np.array(rewards, float).reshape(50, 2), 0))
+    paid = np.array(rewards, float).reshape(50, 2)
+    paid[37, 1] = paid[:37, 1].mean()
+    assert result.reward == pytest.approx(paid.sum(axis=0))
     incidents = result.summary()["incidents"]
     assert incidents["lost_calls"] == {"environment": 1}
     assert incidents["lost_feedback"] == {"leader": 2, "follower": 2}
@@ -252,7 +254,7 @@ def test_a_lost_call_ends_its_episode_and_no_agent_hears_of_the_rest(play, feedb
     assert calls() == [step for step in steps if step != (3, 2)]
     heard = {tuple(map(int, line.split())) for line in Path("heard").read_text().splitlines()}
     assert set(steps[:21]) - heard == {(3, 1), (3, 2)}
-    assert result.reward.tolist() == [0.5 * 25]
+    assert result.reward.tolist() == [0.5 * 27]
     assert result.summary()["incidents"]["lost_feedback"] == {"leader": 2, "follower": 2}
     assert {finding.verdict for finding in audit("out", replay=False)} == {"passed", "skipped"}
 

@@ -127,6 +127,26 @@ def test_an_edited_learner_or_import_is_refused_until_it_is_put_back(interrupt, 
     assert unspoken.resume(OUT).summary()["resumed_from"] == 65
 
 
+@pytest.mark.parametrize(
+    ("folder", "place"),
+    [
+        ("code/lib", 'os.path.join(os.path.dirname(__file__), "lib")'),
+        ("common/src", 'str(Path(__file__).parent.parent / "common" / "src")'),
+        ("code/lib/v2", 'f"{os.path.dirname(__file__)}/lib/v2"'),
+    ],
+)
+def test_an_edited_module_that_the_learner_puts_on_the_path_is_refused(interrupt, folder, place):
+    for made in ("code", folder):
+        Path(made).mkdir(parents=True, exist_ok=True)
+    Path(folder, "tuned.py").write_text("ACTION = 1\n")
+    head = f"import os, sys\nfrom pathlib import Path\nsys.path.insert(0, {place})"
+    Path("code/agent.py").write_text(head + LEARNER.format(module="tuned"))
+    interrupt(settings={"follower": "code/agent.py:Fixed"})
+    Path(folder, "tuned.py").write_text("ACTION = 0\n")
+    with pytest.raises(unspoken.InputError, match=r"tuned\.py.* has changed"):
+        unspoken.resume(OUT)
+
+
 @pytest.mark.parametrize("how", [shutil.move, shutil.copytree])
 def test_a_project_that_was_moved_or_copied_whole_resumes_with_its_own_files(interrupt, how):
     Path("old/data").mkdir(parents=True)
@@ -137,8 +157,10 @@ def test_a_project_that_was_moved_or_copied_whole_resumes_with_its_own_files(int
     interrupt(scenario, {"follower": "old/agent.py:Fixed"}, out="old/runs/first")
     clean = unspoken.run(scenario, follower="old/agent.py:Fixed", **KEYS)
     how("old", "deeper/new")
-    if Path("old").exists():
-        Path("old/data/means.csv").write_text("0.9,0.2\n0.3,0.4\n")
+    shutil.rmtree("old/runs", ignore_errors=True)  # Another project has the old name.
+    Path("old/data").mkdir(parents=True, exist_ok=True)
+    Path("old/data/means.csv").write_text("0.9,0.2\n0.3,0.4\n")
+    Path("old/moving.py").write_text("ACTION = 0\n")
     assert unspoken.resume("deeper/new/runs/first").digests == clean.digests
     assert unspoken.run("deeper/new/runs/first/scenario.toml", **KEYS).digests == clean.digests
 

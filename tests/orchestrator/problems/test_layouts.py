@@ -232,3 +232,22 @@ def test_filtered_samples_are_read_or_skipped_only_as_told(build, refusal, workb
     file = workbook(rows, hidden=[2])
     assert "row 2: is hidden or filtered out" in refusal("samples", file=file, **COLUMNS)
     assert means(build("samples", file=file, hidden="skip", **COLUMNS)) == [[22, 30], [25, 10]]
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("ligand,dose,DMF,xylene\nA,10,20,30\nB,50,25,10\n", True),
+        ("dose,DMF,xylene\n10,20,30\n10,22,31\n50,25,10\n", False),
+        ("dose,DMF,xylene\n10,20,30\n,25,10\n50,1,2\n", False),
+        (",dose,DMF,xylene\n0,10,20,30\n1,10,25,10\n", True),
+    ],
+)
+def test_a_column_named_like_a_setting_holds_means_only_if_the_scenario_says_so(
+    save, build, refusal, text, value
+):
+    said = refusal("table", file=save(text), **WIDE)
+    assert 'column "dose": is ambiguous' in said
+    assert f"row_labels to {str(value).lower()}" in said
+    problem = build("table", file=save(text), row_labels=value, **WIDE)
+    assert labels(problem)[1] == ("dose", *SOLVENTS)

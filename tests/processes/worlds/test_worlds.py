@@ -14,6 +14,7 @@ import pytest
 
 import unspoken as package
 from commands import role_process, started, summary, unspoken, wait_for
+from unspoken.sweeps.cluster import local_cluster
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 PLANT = """
@@ -167,8 +168,27 @@ def test_the_gymnasium_examples_policy_crosses_the_real_lake():
     assert crossed > optimum / 2
 
 
-def test_a_sweep_does_not_begin_a_live_run_again_when_its_worker_dies(plant):
+def test_a_sweep_goes_on_from_a_live_runs_log_after_a_lost_worker_and_after_a_failure(plant):
+    failing = (
+        "if episode == 40 and os.path.exists(f'{self.folder}/fatal'): 1 / 0\n        return rng"
+    )
+    Path("plant.py").write_text(PLANT.replace("return rng", failing))
     Path("fatal").touch()
-    (failure,) = package.sweep(plant, {"team": ["random"]}, in_process=True).failures
-    assert "not begun again unasked" in failure.error
+    keys = {"in_process": True, "out": "out", "report": False}
+    (failure,) = package.sweep(plant, {"team": ["random"]}, **keys).failures
+    assert "at episode 40" in failure.error
+    (result,) = package.sweep(plant, {"team": ["random"]}, **keys).results
+    assert calls() == ONCE_EACH
+    assert result.summary()["incidents"]["lost_calls"] == {"environment": 2}
+    log = Path(f"out/run-0001/state/environment/calls-{result.description.run}.jsonl")
+    assert len(log.read_text().splitlines()) == 60
+
+
+def test_a_live_run_on_another_cluster_is_not_begun_again_unasked(plant):
+    Path("fatal").touch()
+    with local_cluster(1) as client:
+        keys = {"in_process": True, "out": "out", "scheduler": client}
+        for words in ("not begun again unasked", "to make them all again, delete"):
+            (failure,) = package.sweep(plant, {"team": ["random"]}, **keys).failures
+            assert words in failure.error
     assert calls() == ONCE_EACH[:21]

@@ -56,6 +56,20 @@ def label_column(name: str, grid: CellGrid, header: bool, given: bool | str | No
         return _named_column(name, grid[0] if header else [], given)
     if given is not None:
         return 0 if given else None
+    column = _inferred_label_column(name, grid, header)
+    first, *others = grid[0][0 if column is None else column + 1 :]
+    quantity, *quantities = (_NAMES_QUANTITY(column_key(each)) for each in [first, *others])
+    if header and len(others) > 1 and quantity and not any(quantities):
+        key = {None: "false", 0: "true"}.get(column) or shown(grid[0][1])
+        raise InputError(
+            f"{name} column {shown(first)}: is ambiguous, as its name is that of a setting; if its "
+            f"numbers are means, set environment.row_labels to {key}; if they are labels, give "
+            'each row a label of its own in one column, or use kind = "samples"'
+        )
+    return column
+
+
+def _inferred_label_column(name: str, grid: CellGrid, header: bool) -> int | None:
     (corner, *heads), body = grid[0], grid[header:]
     if not heads:
         return None
