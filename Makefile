@@ -24,7 +24,7 @@ lint: .venv/tools
 	$(BIN)/lint-imports
 
 benchmark: .venv/tools  ## Our speed beside the peers'. `python -m benchmarks` lists the rest
-	$(BIN)/python -m benchmarks peers
+	$(BIN)/python -m benchmarks peers $(ARGS)
 
 claims: .venv/tools  ## Test the paper's claims, and draw the figures
 	$(BIN)/python -m benchmarks claims

@@ -21,6 +21,7 @@ def files(rows: int) -> Iterator[tuple[str, dict[str, Any], bytes]]:
     """Each file's description, its keys in a scenario, and its content."""
     rng = np.random.default_rng(1)
     columns = (*rng.integers(30, size=(2, rows)).tolist(), rng.gamma(2, 40, rows).tolist())
+    columns[-1][-1] = 0.5  # In a small file, "0,500" may be all that shows a comma to be decimal.
     lines = (
         f"{number},région {region},plan {plan},{latency:.3f}\n"
         for number, (region, plan, latency) in enumerate(zip(*columns, strict=True))
