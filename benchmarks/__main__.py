@@ -8,6 +8,7 @@ SECTIONS = {
     "Speed": {
         "peers": "speed.against_peers",
         "feature-costs": "speed.feature_costs",
+        "cores": "speed.cores",
         "recovery": "speed.recovery",
         "scale": "speed.scale",
         "slowest": "speed.slowest",

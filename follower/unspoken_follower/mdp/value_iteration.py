@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unspoken_learning.mdp.greedy import Greedy, best_value
-from unspoken_learning.mdp.model import SCORES, VISITS, Counts, Model, next_value_moments
+from unspoken_learning.mdp.model import SCORES, VISITS, Counts, EmpiricalModel, next_value_moments
 from unspoken_learning.mdp.steps import Steps
 from unspoken_protocol.contract import Briefing
 from unspoken_runtime.arrays import Flags, Floats
@@ -31,7 +31,7 @@ class ValueIteration(Greedy):
 
     def __init__(self, briefing: Briefing, start: Floats, rule: Rule) -> None:
         super().__init__(briefing, start)
-        self.model = Model(briefing, shared=False)
+        self.model = EmpiricalModel(briefing, shared=False)
         self.moved = np.zeros((briefing.replicas, briefing.horizon), np.bool_)
         self._rule = rule
 

@@ -17,7 +17,7 @@ is after Ada-UCB (Lattimore, 2018). `docs/bandits.md` has the reason for each pa
 import math
 from typing import NamedTuple
 
-from unspoken_learning.argmax import finish_argmax, start_argmax, update_argmax
+from unspoken_learning.argmax import finish_argmax, start_argmax, sum_of, update_argmax
 from unspoken_learning.bandit.noise import BOUNDED
 from unspoken_learning.simd import (
     WIDTH,
@@ -101,7 +101,7 @@ def choose(
         penalties = penalties + maximum(part, 0.0)  # Unplayed or unoffered actions add 0.
         means = maximum(load(row[MEAN], start, -math.inf), means)
     best, mean_penalty = reduce_max(means), reduce_sum(penalties)
-    least_plays = rule.quota * math.sqrt(row[PLAYS].sum()) if rule.quota else 0.0
+    least_plays = rule.quota * math.sqrt(sum_of(row[PLAYS])) if rule.quota else 0.0
 
     running = start_argmax()
     for start in range(0, len(index), WIDTH):

@@ -36,7 +36,7 @@ class Counts(NamedTuple):
     """The cells from one stage's layer to the next: 0 if all stages share one."""
 
 
-class Model(Stateful):
+class EmpiricalModel(Stateful):
     """See `Counts` for the arrays. `used[replica]` counts the entries taken from the pool."""
 
     growing: ClassVar = {"pool": 1}

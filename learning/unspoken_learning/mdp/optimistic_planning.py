@@ -21,10 +21,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unspoken_learning.argmax import largest
+from unspoken_learning.argmax import largest, sum_of
 from unspoken_learning.mdp import shares_model
 from unspoken_learning.mdp.greedy import Greedy, stages_left
-from unspoken_learning.mdp.model import SCORES, SQUARES, VISITS, Counts, Model, next_value_moments
+from unspoken_learning.mdp.model import (
+    SCORES,
+    SQUARES,
+    VISITS,
+    Counts,
+    EmpiricalModel,
+    next_value_moments,
+)
 from unspoken_learning.mdp.steps import Steps
 from unspoken_protocol.contract import Briefing
 from unspoken_runtime.arrays import Floats, Ints
@@ -82,10 +89,10 @@ class OptimisticPlanner(Greedy):
         self.plays = np.zeros(self._q.shape)
         self.ended = np.zeros(briefing.replicas, np.int64)
         shared = shares_model(briefing)
-        self.models = [Model(briefing, shared=shared)]
+        self.models = [EmpiricalModel(briefing, shared=shared)]
         self._optimisms = [optimism]
         if by_stage and shared:
-            self.models.append(Model(briefing, shared=False))
+            self.models.append(EmpiricalModel(briefing, shared=False))
             self._optimisms.append(by_stage)
         self._least_variance = (briefing.sigma / briefing.span) ** 2
         self._predicts = not briefing.shared_objective
@@ -107,14 +114,6 @@ class OptimisticPlanner(Greedy):
 @inlined
 def _is_round(count: int) -> bool:
     return (count & -count) << ROUND_BITS > count
-
-
-@inlined
-def _total(values: Floats) -> float:
-    total = 0.0
-    for value in values:
-        total += value
-    return total
 
 
 @inlined
@@ -160,8 +159,8 @@ def _back_up(
     _, horizon, _, prefixes, actions = tables.q.shape
     row = (state * prefixes + prefix) * actions
     first, second = stage * main.counts.stride + row, stage * by_stage.counts.stride + row
-    visits = _total(main.counts.sums[replica, first : first + actions, VISITS])
-    visits_here = _total(by_stage.counts.sums[replica, second : second + actions, VISITS])
+    visits = sum_of(main.counts.sums[replica, first : first + actions, VISITS])
+    visits_here = sum_of(by_stage.counts.sums[replica, second : second + actions, VISITS])
     q, next_v, left = tables.q[at], tables.v[replica, stage + 1], horizon - stage - 1
     for action in range(actions):
         if (q[action] > -math.inf) if only == _ALL else (action == only or q[action] == math.inf):
@@ -181,7 +180,7 @@ def _state_value(tables: Tables, replica: int, stage: int, state: int) -> float:
         value = min(largest(tables.q[replica, stage, state, prefix]), left)
         best = max(best, value)
         if tables.predicts and value > -math.inf:
-            weight = _total(tables.plays[replica, stage, state, prefix]) ** 2
+            weight = sum_of(tables.plays[replica, stage, state, prefix]) ** 2
             total += weight * value
             weights += weight
     return total / weights if weights else best

@@ -13,7 +13,7 @@ import numpy as np
 
 from unspoken_learning.mdp import shares_model
 from unspoken_learning.mdp.greedy import Greedy, best_value, stages_left
-from unspoken_learning.mdp.model import SCORES, VISITS, Counts, Model, block_of, unpack
+from unspoken_learning.mdp.model import SCORES, VISITS, Counts, EmpiricalModel, block_of, unpack
 from unspoken_learning.mdp.steps import Steps
 from unspoken_learning.shared_seed import SharedSeed
 from unspoken_protocol.contract import Briefing
@@ -40,7 +40,7 @@ class Psrl(Greedy):
 
     def __init__(self, briefing: Briefing, *, budget: float) -> None:
         super().__init__(briefing, stages_left(briefing))
-        self.model = Model(briefing, shared=shares_model(briefing))
+        self.model = EmpiricalModel(briefing, shared=shares_model(briefing))
         self.episodes = np.zeros(briefing.replicas, np.int64)
         self._period = math.ceil(self._q[0].size / budget)
         self._sigma = briefing.sigma / briefing.span if briefing.noise == "gaussian" else -1.0
