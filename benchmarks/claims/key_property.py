@@ -49,7 +49,7 @@ class WatchedRun:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Margins:
     margins: Floats
     """`[episode, replica]`: the least, over all cells, of the leader's Q less the follower's."""
     learnt: float
@@ -68,12 +68,12 @@ def paper_team(c: float, ratio: float) -> Table:
     return {"team": "paper", "leader": {"c": ratio * c}, "follower": {"c": c}}
 
 
-def check(table: Table) -> Verdict:
+def check(table: Table) -> Margins:
     margins = []
     for leaders, followers in WatchedRun(table).values():
         margins.append((leaders - followers).min(axis=(1, 2, 3)))
     horizon = followers.shape[1]
-    return Verdict(np.array(margins), float(np.mean(followers < horizon)))
+    return Margins(np.array(margins), float(np.mean(followers < horizon)))
 
 
 def study(effort: Effort) -> Finding:

@@ -24,7 +24,7 @@ from unspoken.scenario.source import ScenarioLike, expand_user
 from unspoken_runtime.errors import InputError, RunError
 from unspoken_runtime.process.interrupts import interruptible
 
-Place: TypeAlias = str | os.PathLike[str]
+PathLike: TypeAlias = str | os.PathLike[str]
 
 
 @interruptible()
@@ -32,7 +32,7 @@ def run(
     scenario: ScenarioLike,
     settings: Mapping[str, Any] | None = None,
     *,
-    out: Place | bool = False,
+    out: PathLike | bool = False,
     in_process: bool = False,
     record: bool = False,
     report: bool = True,
@@ -78,7 +78,7 @@ def run(
 
 
 @interruptible()
-def resume(folder: Place, *, progress: bool = False) -> Result:
+def resume(folder: PathLike, *, progress: bool = False) -> Result:
     """Finish an interrupted run from its last checkpoint, with the result it would have had."""
     place = Folder(expand_user(folder))
     description = place.description()
@@ -95,7 +95,7 @@ def resume(folder: Place, *, progress: bool = False) -> Result:
         return _finish(spec, description, place, reporter, report=True)
 
 
-def load(folder: Place) -> Result:
+def load(folder: PathLike) -> Result:
     """Reopen the results in a run's folder, whole or partial."""
     return Result.of(Folder(expand_user(folder)).load())
 
