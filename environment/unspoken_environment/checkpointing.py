@@ -53,6 +53,13 @@ class Checkpointer:
             self._pending = _Pending(episode, numbers, arrays)
         self.stats.seconds += time.perf_counter() - began
 
+    def save_now(self, episode: int) -> None:
+        """Take a whole checkpoint at once. Only agents in this process can be waited for so."""
+        began = time.perf_counter()
+        numbers = ask_to_save(self.seats, episode, self.agents)
+        self._finish(_Pending(episode, numbers, self.state()), next_is_due=True)
+        self.stats.seconds += time.perf_counter() - began
+
     def _finish(self, pending: _Pending, next_is_due: bool) -> None:
         agents, ticking = self.agents, self.plan.tick_ms is not None
         # With ticks, not before the next is due: a leader that rejoins is told the newest

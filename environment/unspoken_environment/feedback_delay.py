@@ -1,92 +1,154 @@
 """Delays and loses a seat's feedback, piece by piece, from each replica's own stream."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from unspoken_environment.worlds.world import Setup
 from unspoken_protocol.contract import Feedback
-from unspoken_protocol.draws import integer, uniform
 from unspoken_protocol.seats import Seat
-from unspoken_runtime.arrays import Ints, Streams
+from unspoken_runtime.arrays import Floats, Ints
+from unspoken_runtime.compiled.replicas import Compiled, Replicas
 from unspoken_runtime.kernels import kernel
 from unspoken_runtime.stateful import Stateful
 
-_NONE = -1
+STATE, ACTION, NEXT_STATE, EARLIER = range(4)
+"""The fields of `Queues.moves`. The earlier actions fill the rest."""
+FIRST, LAST, LENGTH = range(3)
+"""The fields of `Queues.ends`."""
+
+
+class Piece(NamedTuple):
+    """What came of one step in one replica, but for the earlier actions."""
+
+    delay: int
+    state: int
+    action: int
+    score: float
+    next_state: int
+
+
+class Queues(Compiled):
+    """One replica's feedback on its way. Arrays are `[stage, slot]`, with a slot for each episode.
+
+    The slots form a ring of the last `max_delay + 1` episodes. Each also heads the queue of what is
+    due in its episode: a linked list of slots, with its `ends` and its links in `following`.
+    """
+
+    def __init__(self, seat: Seat, setup: Setup) -> None:
+        briefing, used = seat.briefing, not seat.briefing.punctual
+        shape = briefing.horizon * used, briefing.max_delay + 1
+        self.rng = setup.stream(f"feedback/{seat.name}", used)
+        self.moves = np.zeros((*shape, EARLIER + len(briefing.above)), np.int32)
+        self.scores = np.zeros(shape)
+        self.following, self.ends = np.zeros(shape, np.int32), np.zeros((*shape, 3), np.int32)
+        self.lost = self.late = 0
+        self.scratch = () if used else tuple(vars(self))
+        self._min_delay, self._loss = seat.min_delay, float(seat.loss)
+
+    def slot_of(self, episode: int) -> int:
+        return episode % int(self.scores.shape[1])
+
+    def put(self, stage: int, slot: int, piece: Piece, earlier: Ints, lost: bool) -> int:
+        """Take in the piece of this slot's episode, and return how many pieces are due now."""
+        slots = self.scores.shape[1]
+        delay = self._min_delay + self.rng.integers(slots - self._min_delay)
+        if self.rng.random() < self._loss or lost:
+            self.lost += 1
+        else:
+            self.late += delay > 0
+            moves, self.scores[stage, slot] = self.moves[stage, slot], piece.score
+            moves[STATE], moves[ACTION] = piece.state, piece.action
+            moves[NEXT_STATE] = piece.next_state
+            for level in range(len(moves) - EARLIER):
+                moves[EARLIER + level] = earlier[level]
+            ends = self.ends[stage, slot + delay - slots * (slot + delay >= slots)]
+            if ends[LENGTH]:
+                self.following[stage, ends[LAST]] = slot
+            else:
+                ends[FIRST] = slot
+            ends[LAST], ends[LENGTH] = slot, ends[LENGTH] + 1
+        return int(self.ends[stage, slot, LENGTH])
+
+    def take(self, stage: int, slot: int, earlier: Ints) -> Piece:
+        """Release the oldest piece that is due, and write its earlier actions into `earlier`."""
+        ends = self.ends[stage, slot]
+        origin = ends[FIRST]
+        ends[FIRST], ends[LENGTH] = self.following[stage, origin], ends[LENGTH] - 1
+        moves = self.moves[stage, origin]
+        for level in range(len(moves) - EARLIER):
+            earlier[level] = moves[EARLIER + level]
+        delay = slot - origin + self.scores.shape[1] * (origin > slot)
+        state, action, after = moves[STATE] + 0, moves[ACTION] + 0, moves[NEXT_STATE] + 0
+        return Piece(delay, state, action, self.scores[stage, origin], after)
 
 
 class FeedbackDelay(Stateful):
-    """Holds the last `max_delay + 1` episodes in a ring, and a queue for each step to come."""
+    """The queues of all replicas, for a seat that gets its feedback in batches."""
 
-    def __init__(self, seat: Seat, streams: Streams) -> None:
-        briefing = seat.briefing
-        self._seat, self._slots, self._replicas = seat, briefing.max_delay + 1, briefing.replicas
-        places = self._slots * self._replicas
-        self.streams = streams
-        self.integers = np.zeros((briefing.horizon, 3 + len(briefing.above), places), np.int32)
-        self.scores = np.zeros((briefing.horizon, places))
-        self.following = np.zeros((briefing.horizon, places), np.int64)
-        self.ends = np.full((briefing.horizon, self._slots, 2), _NONE)
-        self.lost = self.late = 0
-        self._due = np.empty((3, places), np.int64)
-        _queue_and_release(
-            streams[:0], 0, 0, 0.0, self.following[0], self.ends[0], self._due
-        )  # Compiles.
+    def __init__(self, seat: Seat, setup: Setup) -> None:
+        self.queues = Replicas(Queues(seat, setup), seat.briefing.replicas)
+        self._used = not seat.briefing.punctual
+        self._varies = seat.min_delay < seat.briefing.max_delay
+
+    @property
+    def lost(self) -> int:
+        return int(self.queues.lost.sum()) if self._used else 0
+
+    @property
+    def late(self) -> int:
+        return int(self.queues.late.sum()) if self._used else 0
+
+    def compile(self) -> None:
+        none = np.zeros(0, np.int64)
+        self.exchange(Feedback(0, 0, none, none, none, (), none, np.zeros(0), none), False)
 
     def exchange(self, fresh: Feedback, all_lost: bool) -> Feedback:
-        """Take in a step's feedback, and return the pieces that are due now."""
-        stage, slot, seat = fresh.stage, fresh.released % self._slots, self._seat
-        own = slice(slot * self._replicas, (slot + 1) * self._replicas)
-        columns = (fresh.state, fresh.action, fresh.next_state, *fresh.earlier_actions)
-        for row, column in zip(self.integers[stage], columns, strict=True):
-            row[own] = column
-        self.scores[stage, own] = fresh.score
-        lost, late, count = _queue_and_release(
-            self.streams,
-            slot,
-            seat.min_delay,
-            1.0 if all_lost else seat.loss,
-            self.following[stage],
-            self.ends[stage],
-            self._due,
-        )
-        self.lost += lost
-        self.late += late
-        due, replica, delay = self._due[:, :count].copy()
-        state, action, next_state, *earlier = (
-            self.integers[stage].take(due, axis=1).astype(np.int64)
-        )
-        score = self.scores[stage].take(due)
-        return Feedback(
-            fresh.released, stage, replica, delay, state, tuple(earlier), action, score, next_state
-        )
+        """Take in a step's feedback, and return the pieces that are due now, the oldest first."""
+        when = self.queues, fresh.released, fresh.stage
+        moves = np.stack([fresh.state, fresh.action, fresh.next_state, *fresh.earlier_actions], 1)
+        lengths = np.empty(len(moves), np.int64)
+        count = _put(*when, moves, fresh.score, all_lost, lengths)
+        due, score = np.empty((count, 2 + moves.shape[1]), np.int64), np.empty(count)
+        _take(*when, lengths, due, score)
+        if self._varies:
+            order = np.argsort(-due[:, 1], kind="stable")
+            due, score = due[order], score[order]
+        replica, delay, state, action, next_state, *earlier = due.T.copy()
+        return Feedback(*when[1:], replica, delay, state, tuple(earlier), action, score, next_state)
 
 
 @kernel
-def _queue_and_release(
-    streams: Streams, slot: int, min_delay: int, loss: float, following: Ints, ends: Ints, due: Ints
-) -> tuple[int, int, int]:
-    """Queue this slot's pieces, empty its own queue into `due`, and count lost, late and due.
+def _put(
+    queues: Replicas[Queues],
+    episode: int,
+    stage: int,
+    moves: Ints,
+    scores: Floats,
+    lost: bool,
+    lengths: Ints,
+) -> int:
+    """`moves` is `[replica, field]`. Count what is due, in each replica and in all."""
+    slot, count = queues[0].slot_of(episode), 0
+    for replica in range(len(moves)):
+        own = moves[replica]
+        piece = Piece(0, own[STATE], own[ACTION], scores[replica], own[NEXT_STATE])
+        lengths[replica] = queues[replica].put(stage, slot, piece, own[EARLIER:], lost)
+        count += lengths[replica]
+    return count
 
-    The rows of `due` get each piece, its replica and its delay.
-    A queue is a linked list: `ends[slot]` has its first and last piece, `following` the links.
-    """
-    slots, lost, late, count = len(ends), 0, 0, 0
-    for replica in range(len(streams)):
-        delay = min_delay + integer(streams, replica, slots - min_delay)
-        if uniform(streams, replica) < loss:
-            lost += 1
-            continue
-        late += delay > 0
-        piece, queue = slot * len(streams) + replica, slot + delay
-        queue -= slots * (queue >= slots)
-        following[piece] = _NONE
-        if ends[queue, 0] == _NONE:
-            ends[queue, 0] = piece
-        else:
-            following[ends[queue, 1]] = piece
-        ends[queue, 1] = piece
-    piece, ends[slot, 0] = ends[slot, 0], _NONE
-    while piece != _NONE:
-        origin = np.int64(np.uint64(piece) // np.uint64(len(streams)))
-        due[0, count], due[1, count] = piece, piece - origin * len(streams)
-        due[2, count] = slot - origin + slots * (origin > slot)
-        piece, count = following[piece], count + 1
-    return lost, late, count
+
+@kernel
+def _take(
+    queues: Replicas[Queues], episode: int, stage: int, lengths: Ints, due: Ints, scores: Floats
+) -> None:
+    """Each row of `due` gets a piece's replica and delay, and then the fields of its moves."""
+    slot, count = queues[0].slot_of(episode), 0
+    for replica in range(len(lengths)):
+        for _ in range(lengths[replica]):
+            row, moves = due[count], due[count, 2:]
+            piece = queues[replica].take(stage, slot, moves[EARLIER:])
+            row[0], row[1], scores[count] = replica, piece.delay, piece.score
+            moves[STATE], moves[ACTION] = piece.state, piece.action
+            moves[NEXT_STATE] = piece.next_state
+            count += 1

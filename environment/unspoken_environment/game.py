@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import ClassVar
+
+import numpy as np
 
 from unspoken_environment.agents import Agents
 from unspoken_environment.seat_state import SeatState
@@ -25,24 +26,28 @@ class Observers:
 class Game(Stateful):
     """All replicas of one problem, and the seats that play it."""
 
-    former_names: ClassVar = {"seats": "desks"}
-
     def __init__(self, setup: Setup) -> None:
         plan = setup.plan
         self.seats: list[SeatState] = []
+        joints = np.zeros((len(plan.seats), plan.replicas), np.int64)
         for index, seat in enumerate(plan.seats):
-            self.seats.append(SeatState(index, seat, [self.seats[i] for i in seat.sees], setup))
+            seen = [self.seats[earlier] for earlier in seat.sees]
+            self.seats.append(SeatState(index, seen, joints[index], setup))
         self._horizon = plan.problem.horizon
         # The leader has the first turn. Seats that see equally many others share one.
         by_depth = groupby(self.seats, lambda seat: len(plan.seats[seat.index].sees))
         self._turns = [list(turn) for _, turn in by_depth]
-        self._joint = [self.seats[index].joint for index in plan.last_seats]
+        self._joint = joints[plan.last_seats[0] :]
         self.world = open_world(setup)
 
     @property
-    def joint(self) -> list[Ints]:
-        """`[replica]` for each branch: its joint actions. Each step refills these arrays."""
+    def joint(self) -> Ints:
+        """`[branch, replica]`: the joint actions. Each step refills this array."""
         return self._joint
+
+    def compile(self) -> None:
+        for part in (*self.seats, self.world):
+            part.compile()
 
     def play(self, episodes: range, agents: Agents, observers: Observers) -> None:
         for episode in episodes:

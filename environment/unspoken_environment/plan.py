@@ -53,7 +53,7 @@ class Plan:
 
     @property
     def last_seats(self) -> list[int]:
-        """The seat that ends each branch: no other sees its action."""
+        """The seat that ends each branch: no other sees its action. They come last."""
         seen = {index for seat in self.seats for index in seat.sees}
         return [index for index in range(len(self.seats)) if index not in seen]
 

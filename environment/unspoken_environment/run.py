@@ -1,12 +1,15 @@
 """Takes a game from its last checkpoint to its end, with all that observes it."""
 
-from collections.abc import Callable, Iterator
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import ClassVar
 
-from unspoken_environment.agents import Agents
+from unspoken_environment.agents import Agents, InProcess
 from unspoken_environment.checkpointing import Checkpointer, ask_to_save
+from unspoken_environment.compiled_loop.driver import CompiledAgent, CompiledLoop
+from unspoken_environment.former_checkpoints import upgraded
 from unspoken_environment.game import Game, Observers
 from unspoken_environment.journal import Journal
 from unspoken_environment.outcome import Outcome
@@ -26,11 +29,13 @@ from unspoken_runtime.checkpoints import Checkpoints
 from unspoken_runtime.errors import RunError
 from unspoken_runtime.stateful import Stateful
 
+SAVES_APART, SAVING_SHARE = 1.0, 0.03
+"""Unless told how often, the compiled loop saves no more than once in this many seconds, and for no
+more than this share of its time."""
+
 
 class Run(Stateful):
     """With no `folder` it keeps no checkpoints. With a `record` folder it keeps transcripts."""
-
-    former_names: ClassVar = {"tracker": "game.account", "stats": "game.tally"}
 
     def __init__(
         self,
@@ -57,21 +62,21 @@ class Run(Stateful):
             self.recording = record and Recording(record, plan.seats)
             if self._checkpoints and self._first_episode:
                 self._checkpoints.restore(self._first_episode, self)
-                self.tracker.resume(self._first_episode)
+                self.tracker.move_to(self._first_episode)
             self.restarts = Restarts(folder)
             on_failure.pop_all()
 
     def play(self, agents: Agents) -> None:
         plan, seats = self._plan, self.game.seats
+        self.game.compile()
+        self.tracker.compile()
         agents, observe = self._wrapped(agents), self.tracker.after_step
         with ExitStack() as at_end:
             if self._linked:
                 agents = overlapped = Overlapped(agents, plan, seats, observe)
                 observe = overlapped.after_step
                 at_end.callback(overlapped.catch_up_observer)
-            checkpointer = Checkpointer(
-                plan, seats, agents, self.stats, self._state, self._checkpoints, self._first_episode
-            )
+            checkpointer = self._checkpointer(agents)
             before = [checkpointer.before_episode, ProgressTimer(self._reporter).before_episode]
             if plan.crashes and self._linked:
                 before.append(self._crash_if_due)
@@ -87,6 +92,33 @@ class Run(Stateful):
         if self.recording:
             self.recording.flush()
         self._reporter.progress(plan.episodes)
+
+    def play_compiled(self, agents: Sequence[CompiledAgent], threads: int, all_saves: bool) -> None:
+        """Play in one compiled loop. Unless `all_saves`, skip checkpoints that come too soon."""
+        plan, episode = self._plan, self._first_episode
+        called = InProcess([agent.apply for agent in agents])
+        called.start(episode, [seat.number for seat in self.game.seats])
+        loop = CompiledLoop(plan, self.game, self.tracker, agents, threads)
+        checkpointer, progress = self._checkpointer(called), ProgressTimer(self._reporter)
+        wait = 0.0 if all_saves else SAVES_APART
+        save_at = time.perf_counter() + wait if self._checkpoints else math.inf
+        while episode < plan.episodes:
+            progress.before_episode(episode)
+            end = plan.episodes
+            if saving := time.perf_counter() >= save_at:
+                end = min(end, episode + plan.checkpoint_every - episode % plan.checkpoint_every)
+            self.stats.start_clock(episode)
+            first, episode = episode, loop.play_stretch(episode, end)
+            self.stats.after_steps((episode - first) * plan.problem.horizon)
+            if saving and episode == end < plan.episodes:
+                began = time.perf_counter()
+                checkpointer.save_now(episode)
+                now = time.perf_counter()
+                save_at = now + (wait and max(wait, (now - began) / SAVING_SHARE))
+        self._reporter.progress(plan.episodes)
+
+    def load(self, arrays: NamedArrays) -> None:
+        super().load(upgraded(arrays, self._plan))
 
     @contextmanager
     def kept_by(self, keep: Callable[[Outcome], None]) -> Iterator[None]:
@@ -121,6 +153,10 @@ class Run(Stateful):
             agents = LoggedActions(agents, world)
         return agents
 
+    def _checkpointer(self, agents: Agents) -> Checkpointer:
+        plan, seats, first = self._plan, self.game.seats, self._first_episode
+        return Checkpointer(plan, seats, agents, self.stats, self._state, self._checkpoints, first)
+
     def _state(self) -> NamedArrays:
         if self.recording:  # A checkpoint holds only the transcripts' lengths.
             self.recording.flush()
@@ -140,9 +176,9 @@ class Run(Stateful):
             "duplicated_messages": stats.duplicated.tolist(),
             "late_ticks": stats.late_ticks.tolist(),
             "fallbacks": [seat.fallbacks for seat in seats],
-            "missed_leader_actions": [seat.misses for seat in seats],
-            "lost_feedback": [seat.delay.lost if seat.delay else unanswered for seat in seats],
-            "delayed_feedback": [seat.delay.late if seat.delay else 0 for seat in seats],
+            "missed_leader_actions": [seat.missed_actions for seat in seats],
+            "lost_feedback": [seat.delay.lost or unanswered for seat in seats],
+            "delayed_feedback": [seat.delay.late for seat in seats],
         }
         names = [seat.name for seat in self._plan.seats]
         counts = {kind: dict(zip(names, each, strict=True)) for kind, each in by_seat.items()}

@@ -29,9 +29,12 @@ class RunStats(Stateful):
         self._step_began = perf_counter()
 
     def after_step(self, episode: int, stage: int, state: Ints, scores: list[Floats]) -> None:
+        self.after_steps(1)
+
+    def after_steps(self, steps: int) -> None:
+        """Share the time since the clock started, or since the last call, among these steps."""
         now = perf_counter()
         seconds, self._step_began = now - self._step_began, now
         self.seconds += seconds
-        self._bins[
-            int(math.log(seconds / _LOWEST) * _BINS_PER_LOG) if 1e-7 < seconds < 1e4 else -1
-        ] += 1
+        share = max(seconds / steps / _LOWEST, 1.0)
+        self._bins[min(int(math.log(share) * _BINS_PER_LOG), len(self._bins) - 1)] += steps

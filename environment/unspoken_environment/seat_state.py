@@ -1,16 +1,15 @@
 """What the environment keeps for one seat. Every Step that a seat gets is built here."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from unspoken_environment.feedback_delay import FeedbackDelay
+from unspoken_environment.observations import Observations
 from unspoken_environment.worlds.world import Setup
-from unspoken_protocol.contract import MISSED, Feedback, View
-from unspoken_protocol.draws import uniform
+from unspoken_protocol.contract import Feedback, View
 from unspoken_protocol.messages import Save, Step
 from unspoken_protocol.seats import Seat
-from unspoken_runtime.arrays import Flags, Floats, Ints, Streams
+from unspoken_runtime.arrays import Flags, Floats, Ints
+from unspoken_runtime.compiled.replicas import Replicas
 from unspoken_runtime.errors import ProtocolError
 from unspoken_runtime.kernels import kernel
 from unspoken_runtime.stateful import Stateful
@@ -19,29 +18,25 @@ from unspoken_runtime.stateful import Stateful
 class SeatState(Stateful):
     """Refers to the seats that it sees, and no others: that is the whole of the silence."""
 
-    former_names: ClassVar = {"delay": "courier"}
-
-    def __init__(self, index: int, seat: Seat, seen: list["SeatState"], setup: Setup) -> None:
+    def __init__(self, index: int, seen: list["SeatState"], joint: Ints, setup: Setup) -> None:
+        """`joint` is where it puts its joint actions."""
+        seat = setup.plan.seats[index]
         briefing = seat.briefing
-        self._index, self._seat, self._seen = index, seat, seen
+        self._index, self._seat, self._seen, self._joint = index, seat, seen, joint
         self._everyone = np.arange(briefing.replicas)
         self._zeros = np.zeros(briefing.replicas, np.int64)
-        self._allowed = briefing.allowed
+        self._allowed, self._punctual = briefing.allowed, briefing.punctual
         self._before: Ints = seen[-1].joint if seen else self._zeros
-        self._joint = np.zeros(briefing.replicas, np.int64)
         self._view = View(0, 0, self._zeros, ())
         self._unsent: Feedback | None = None
-        self._total = np.zeros(briefing.replicas)
-        self.number = 0
+        self.number = self.fallbacks = 0
         self.action = np.zeros(briefing.replicas, np.int64)
-        self.fallbacks = self.misses = 0
-        self.delay = None
-        if not briefing.punctual:
-            self.delay = FeedbackDelay(seat, setup.streams(f"feedback/{seat.name}"))
-        if seat.miss:
-            self.streams = setup.streams(f"misses/{seat.name}")
-            _draw_misses(self.streams, seat.miss, self.action[:0])
-        _append_actions(self._before, self.action[:0], self._allowed, self._joint)  # Compiles.
+        self.observations = Replicas(Observations(seat, setup), briefing.replicas)
+        self.delay = FeedbackDelay(seat, setup)
+
+    @property
+    def seat(self) -> Seat:
+        return self._seat
 
     @property
     def index(self) -> int:
@@ -53,12 +48,28 @@ class SeatState(Stateful):
         """`[replica]`: the joint action of this seat and those before it. Each step refills it."""
         return self._joint
 
+    @property
+    def missed_actions(self) -> int:
+        """How often the seat has failed to see the leader's action, over all replicas."""
+        return int(self.observations.misses.sum()) if self._seat.miss else 0
+
+    def compile(self) -> None:
+        """Compile what this seat's steps need, so that none has to wait for it."""
+        none = self._zeros[:0]
+        _append_actions(self._before, none, self._allowed, self._joint)
+        if self._seat.miss:
+            _miss_some(self.observations, none)
+        if self._seat.briefing.totals_only:
+            _hold_back(self.observations, np.zeros(0), 0)
+        if not self._punctual:
+            self.delay.compile()
+
     def prompt(self, episode: int, stage: int, state: Ints) -> Step:
         """Ask the seat to act, and hand it any feedback that it has not had."""
         earlier = tuple([seen.action for seen in self._seen])
         if self._seat.miss:
             earlier = (earlier[0].copy(), *earlier[1:])
-            self.misses += _draw_misses(self.streams, self._seat.miss, earlier[0])
+            _miss_some(self.observations, earlier[0])
         self._view = View(episode, stage, state, earlier)
         return self.step(self._view)
 
@@ -85,7 +96,8 @@ class SeatState(Stateful):
         """Note what came of the step, to go out with the next message unless it is `lost`."""
         view = self._view
         if self._seat.briefing.totals_only:
-            score = self._totals_only(score, view.stage)
+            score = score.copy()
+            _hold_back(self.observations, score, view.stage)
         feedback = Feedback(
             view.episode,
             view.stage,
@@ -97,7 +109,7 @@ class SeatState(Stateful):
             score,
             next_state,
         )
-        if self.delay is not None:
+        if not self._punctual:
             self._unsent = self.delay.exchange(feedback, lost)
         elif not lost:
             self._unsent = feedback
@@ -107,13 +119,6 @@ class SeatState(Stateful):
         self.fallbacks += 1
         offered = self._allowed[self._before]
         return np.where(offered[self._everyone, self.action], self.action, offered.argmax(axis=1))
-
-    def _totals_only(self, score: Floats, stage: int) -> Floats:
-        """Give the score of a zero reward until the last stage, and then that of the total."""
-        briefing = self._seat.briefing
-        zero = -briefing.range[0] / briefing.span
-        self._total = (self._total if stage else zero) + score - zero
-        return self._total if stage == briefing.horizon - 1 else np.full_like(score, zero)
 
 
 @kernel
@@ -130,10 +135,12 @@ def _append_actions(before: Ints, action: Ints, allowed: Flags, joint: Ints) -> 
 
 
 @kernel
-def _draw_misses(streams: Streams, chance: float, action: Ints) -> int:
-    misses = 0
+def _miss_some(observations: Replicas[Observations], action: Ints) -> None:
     for replica in range(len(action)):
-        if uniform(streams, replica) < chance:
-            action[replica] = MISSED
-            misses += 1
-    return misses
+        action[replica] = observations[replica].leader_action(action[replica])
+
+
+@kernel
+def _hold_back(observations: Replicas[Observations], score: Floats, stage: int) -> None:
+    for replica in range(len(score)):
+        score[replica] = observations[replica].score(score[replica], stage)

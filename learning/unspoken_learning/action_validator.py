@@ -54,29 +54,32 @@ class ActionValidator:
         if not isinstance(action, bool | np.bool_):
             with suppress(TypeError):
                 if abs(integer := operator.index(action)) > _LARGEST:
-                    raise self._error("an enormous integer", replica, self._valid_range())
+                    raise _error(self._briefing, "an enormous integer", replica)
                 return integer
         cause = "an action must be an integer"
         if isinstance(action, bool | np.bool_):
             cause += "; `view.allowed` is a mask, and `view.allowed.nonzero()[0]` lists the actions"
         elif isinstance(action, np.ndarray) and action.shape == (self._briefing.replicas,):
             cause += ", unless the class says `batch = True`"
-        raise self._error(reprlib.repr(action), replica, cause)
+        raise _error(self._briefing, reprlib.repr(action), replica, cause)
 
     def _require_allowed(self, actions: Ints, prefixes: Ints) -> Ints:
         replica = _first_invalid(actions, prefixes, self._allowed)
         if replica < 0:
             return actions
-        exists = 0 <= actions[replica] < self._briefing.actions
-        cause = "that action is not on offer; see `view.allowed`" if exists else self._valid_range()
-        raise self._error(str(actions[replica]), replica, cause)
+        raise not_on_offer(self._briefing, actions[replica], replica)
 
-    def _valid_range(self) -> str:
-        return f"the actions are 0 to {self._briefing.actions - 1}"
 
-    def _error(self, what: str, replica: int, cause: str) -> BadActionError:
-        number = self._briefing.first_replica + replica
-        return BadActionError(f"it returned {what} in replica {number}, but {cause}")
+def not_on_offer(briefing: Briefing, action: int, replica: int) -> BadActionError:
+    exists = 0 <= action < briefing.actions
+    cause = "that action is not on offer; see `view.allowed`" if exists else None
+    return _error(briefing, str(action), replica, cause)
+
+
+def _error(briefing: Briefing, what: str, replica: int, cause: str | None = None) -> BadActionError:
+    cause = cause or f"the actions are 0 to {briefing.actions - 1}"
+    number = briefing.first_replica + replica
+    return BadActionError(f"it returned {what} in replica {number}, but {cause}")
 
 
 @kernel

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from unspoken_learning.action_validator import BadActionError
 from unspoken_learning.catalogue import Catalogue
+from unspoken_learning.compiled import CompiledLearner
 from unspoken_learning.loading import load_learner
 from unspoken_learning.message_replay import LONGEST_REPLAY, Replay, can_replay
+from unspoken_learning.seated import Seated
 from unspoken_protocol.contract import Learner
 from unspoken_protocol.messages import Save, Start, Step
 from unspoken_protocol.tickets import AgentTicket
 from unspoken_runtime.arrays import Ints
 from unspoken_runtime.checkpoints import Checkpoints
+from unspoken_runtime.compiled.replicas import Replicas
 from unspoken_runtime.errors import InputError, LearnerError, RunError
 from unspoken_runtime.user_code.loading import users_traceback
 
@@ -26,7 +30,9 @@ class Agent:
         catalogue: Catalogue,
         folder: Path | None,
         say: Callable[[str], None],
+        warm: bool = True,
     ) -> None:
+        """Unless it is to be `warm`, a built-in learner is compiled only when it is needed."""
         self._briefing, self._crashes = ticket.briefing, ticket.crashes
         self._say = say
         algorithm = ticket.learner.algorithm
@@ -47,6 +53,34 @@ class Agent:
         """The number of steps in which it has acted."""
         self._replay: Replay | None = None
         self._learner: Learner
+        if warm or not self._factory.built_in:
+            self.compile()
+
+    @property
+    def compiled(self) -> bool:
+        """Whether its learner is of the compiled form, and so can be part of the compiled loop."""
+        return self._factory.compiled
+
+    @property
+    def seated(self) -> Replicas[Seated]:
+        """That learner's replicas, once it has been started."""
+        assert isinstance(self._learner, CompiledLearner)
+        return self._learner.seated
+
+    def compile(self) -> None:
+        """Compile what its steps need, so that none has to wait for it."""
+        if self.compiled:
+            with self._on_error("could not be loaded", InputError):
+                learner = self._factory.make(replace(self._briefing, replicas=1))
+            assert isinstance(learner, CompiledLearner)
+            learner.compile()
+
+    def blame(self, error: Exception, replicas: range) -> None:
+        """Raise an error that names this seat, if the compiled loop failed in its learner."""
+        assert isinstance(self._learner, CompiledLearner)
+        if fault := self._learner.fault(error, replicas):
+            where = f"{fault.method} at episode {fault.episode}, stage {fault.stage}"
+            raise self._failure(where, fault.error) from None
 
     def apply(self, message: Start | Step | Save) -> Ints | None:
         """Carry out one message, and return the actions if it has a view."""
@@ -78,10 +112,13 @@ class Agent:
                 where = f"learn at episode {feedback.released}, stage {feedback.stage}"
             elif view is not None:
                 where = f"act at episode {view.episode}, stage {view.stage}"
-            failed = f"{self._name} failed in {where}:"
-            if isinstance(error, BadActionError):
-                raise RunError(f"{failed} {error}") from None
-            raise LearnerError(f"{failed}\n{users_traceback(error)}") from None
+            raise self._failure(where, error) from None
+
+    def _failure(self, where: str, error: BaseException) -> RunError:
+        failed = f"{self._name} failed in {where}:"
+        if isinstance(error, BadActionError):
+            return RunError(f"{failed} {error}")
+        return LearnerError(f"{failed}\n{users_traceback(error)}")
 
     def _start(self, episode: int) -> None:
         with self._on_error("could not be started"):

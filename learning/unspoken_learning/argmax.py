@@ -1,95 +1,68 @@
-"""Reduces a row of values inside a kernel: its sum, its largest, and where that is."""
+"""Finds the largest of a row of values, in compiled code. A NaN is passed over."""
 
 import math
-from typing import TypeAlias
 
-from unspoken_learning.simd import (
-    WIDTH,
-    Vector,
-    broadcast,
-    element,
-    equal,
-    if_less,
-    load,
-    lowest_bit,
-    maximum,
-    minimum,
-    reduce_max,
-)
-from unspoken_protocol.draws import integer
-from unspoken_runtime.arrays import Floats, Streams
+from unspoken_protocol.draws import Stream
+from unspoken_runtime.arrays import Floats
 from unspoken_runtime.kernels import inlined
 
-RunningArgmax: TypeAlias = tuple[Vector, Vector, Vector]
-"""The state of an argmax that reads its row one vector at a time.
 
-For each position in a vector, it holds the `start` of the vector that had the largest value there,
-that value, and the second largest.
-"""
+@inlined
+def argmax(values: Floats, rng: Stream) -> int:
+    """Return where `values[action]` is largest. Only a tie draws from the stream.
+
+    Give an action that is not on offer the value minus infinity.
+    """
+    return argmax_and_runner_up(values, rng)[0]
+
+
+@inlined
+def argmax_and_runner_up(values: Floats, rng: Stream) -> tuple[int, float]:
+    """Also return the largest of the other values."""
+    best, top, second = 0, -math.inf, -math.inf
+    for action in range(len(values)):
+        best, top, second = ranked(best, top, second, action, values[action])
+    return (best if top > second else _any_that_equals(values, top, rng)), second
+
+
+@inlined
+def ranked(
+    best: int, top: float, second: float, action: int, value: float
+) -> tuple[int, float, float]:
+    """Take in one more action. Return the best so far, its value, and the runner-up's value."""
+    beaten = top if top < value else value
+    return (action if value > top else best), higher(value, top), higher(beaten, second)
+
+
+@inlined
+def higher(value: float, other: float) -> float:
+    """Like `max`, but one instruction, since it returns `other` if either is NaN."""
+    return value if value > other else other
+
+
+@inlined
+def largest(values: Floats) -> float:
+    top = -math.inf
+    for action in range(len(values)):
+        top = higher(values[action], top)
+    return top
 
 
 @inlined
 def sum_of(values: Floats) -> float:
     """Add up in order. A kernel that calls `values.sum()` takes 0.2 s longer to load."""
     total = 0.0
-    for value in values:
-        total += value
+    for action in range(len(values)):
+        total += values[action]
     return total
 
 
 @inlined
-def largest(values: Floats) -> float:
-    """Return the largest of `values[action]`."""
-    tops = load(values, 0, -math.inf)
-    for start in range(WIDTH, len(values), WIDTH):
-        tops = maximum(load(values, start, -math.inf), tops)
-    top: float = reduce_max(tops)
-    return top
-
-
-@inlined
-def argmax(values: Floats, streams: Streams, replica: int) -> int:
-    """Return where `values[action]` is largest. Only a tie draws from the replica's stream.
-
-    Give an action that is not on offer the value minus infinity.
-    """
-    running = start_argmax()
-    for start in range(0, len(values), WIDTH):
-        running = update_argmax(running, start, load(values, start, -math.inf))
-    return finish_argmax(running, values, streams, replica)
-
-
-@inlined
-def start_argmax() -> RunningArgmax:
-    """Begin an argmax that is updated by the same loop that computes the values."""
-    return broadcast(0.0), broadcast(-math.inf), broadcast(-math.inf)
-
-
-@inlined
-def update_argmax(running: RunningArgmax, start: int, values: Vector) -> RunningArgmax:
-    """Take in the values from `start` on. Elements past the last action must be minus infinity."""
-    starts, tops, seconds = running
-    return (
-        if_less(tops, values, start, starts),
-        maximum(values, tops),
-        maximum(minimum(tops, values), seconds),
-    )
-
-
-@inlined
-def finish_argmax(running: RunningArgmax, values: Floats, streams: Streams, replica: int) -> int:
-    """Return the best action. `values[action]` is read only to break a tie at random."""
-    starts, tops, seconds = running
-    top = reduce_max(tops)
-    at_top = equal(tops, top)
-    # There is no tie if just one position has the top value, and has had it just once.
-    if not (at_top & (at_top - 1)) | equal(seconds, top):
-        first: int = lowest_bit(at_top)
-        return int(element(starts, first)) + first
+def _any_that_equals(values: Floats, top: float, rng: Stream) -> int:
     ties = choice = 0
     for action in range(len(values)):
         ties += values[action] == top
-    rank = integer(streams, replica, ties)
+    rank = rng.integers(ties)
     for action in range(len(values) - 1):
         rank -= values[action] == top
         choice += rank >= 0

@@ -2,10 +2,14 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import numpy as np
 
 from unspoken_protocol.contract import Briefing
+
+AnyBriefing = TypeVar("AnyBriefing", bound=Briefing)
 
 
 @dataclass(frozen=True)
@@ -53,3 +57,12 @@ class Catalogue:
         """Return a built-in algorithm's revision, or 1 for a user's, which no release changes."""
         built_in = self.fit_for(briefing).get(algorithm)
         return built_in.revision if built_in else 1
+
+
+def central_briefing(briefing: AnyBriefing, offered: list[int] | None = None) -> AnyBriefing:
+    """Return the briefing of one seat that takes the actions of all."""
+    joint = math.prod((*briefing.above, briefing.actions, *briefing.below))
+    offers = None if offered is None else (tuple(np.bincount(offered, minlength=joint).tolist()),)
+    return replace(
+        briefing, actions=joint, above=(), below=(), side_by_side=False, offers=offers, misses=False
+    )

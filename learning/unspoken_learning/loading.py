@@ -2,13 +2,12 @@
 
 import pkgutil
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from unspoken_learning.catalogue import Catalogue
+from unspoken_learning.compiled import CompiledLearner
 from unspoken_learning.user_learner import (
     adapt_user_learner,
     is_batch,
@@ -18,6 +17,7 @@ from unspoken_learning.user_learner import (
 from unspoken_protocol.contract import Briefing, Feedback, Learner, View
 from unspoken_protocol.tickets import LearnerChoice
 from unspoken_runtime.arrays import Ints, NamedArrays
+from unspoken_runtime.compiled.replicas import is_compiled
 from unspoken_runtime.user_code.import_scope import ImportScope, scope_for
 from unspoken_runtime.user_code.loading import load_code
 
@@ -27,9 +27,12 @@ class LearnerFactory:
     """Makes a seat's learner: at the start, and again whenever the run returns to a checkpoint."""
 
     make: Callable[[Briefing], Learner]
-    saves_itself: bool
-    needs_one_core: bool
+    saves_itself: bool = True
+    needs_one_core: bool = True
     """False for a user's batch learner, which may start threads or processes on every core."""
+    compiled: bool = False
+    """It makes a `CompiledLearner`."""
+    built_in: bool = False
 
 
 class _Scoped(Learner):
@@ -56,29 +59,18 @@ class _Scoped(Learner):
 def load_learner(choice: LearnerChoice, catalogue: Catalogue, briefing: Briefing) -> LearnerFactory:
     if (built_in := catalogue.fit_for(briefing).get(choice.algorithm)) is not None:
         settings = built_in.with_defaults(choice.settings)
-        make = partial(pkgutil.resolve_name(built_in.target), **settings)
-        one_replica = replace(briefing, replicas=1)
-        warm_up(make(one_replica), one_replica)
-        return LearnerFactory(make, saves_itself=True, needs_one_core=True)
+        rule = partial(pkgutil.resolve_name(built_in.target), **settings)
+        return LearnerFactory(partial(CompiledLearner, rule), compiled=True, built_in=True)
     scope = scope_for(choice.algorithm, choice.pickled)
     learner, settings = scope.call(load_user_learner, choice)
     require_contract(learner, settings)
-    make = partial(_Scoped, scope, partial(adapt_user_learner, learner, settings))
-    return LearnerFactory(make, saves_itself(learner), not is_batch(learner))
+    adapt = partial(adapt_user_learner, learner, settings)
+    if is_compiled(learner):  # Once it is compiled, it imports nothing more.
+        return LearnerFactory(partial(scope.call, adapt), compiled=True)
+    make = partial(_Scoped, scope, adapt)
+    return LearnerFactory(make, saves_itself(learner), needs_one_core=not is_batch(learner))
 
 
 def load_user_learner(choice: LearnerChoice) -> tuple[Any, dict[str, Any]]:
     """Run a user's code, and return the object that it names as its learner, and its settings."""
     return load_code(choice.algorithm, choice.settings, choice.source, choice.pickled)
-
-
-def warm_up(learner: Learner, briefing: Briefing) -> None:
-    """Take a learner of one replica through a dummy episode, so that numba compiles it now."""
-    zero = np.zeros(1, np.int64)
-    prefix = briefing.allowed.any(axis=1).argmax(axis=0, keepdims=True)
-    earlier = (
-        tuple(map(np.copy, np.unravel_index(prefix, briefing.above))) if briefing.above else ()
-    )
-    for stage in range(briefing.horizon):
-        action = learner.act(View(0, stage, zero, earlier))
-        learner.learn(Feedback(0, stage, zero, zero, zero, earlier, action, np.zeros(1), zero))

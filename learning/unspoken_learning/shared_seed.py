@@ -7,55 +7,72 @@ that is late or lost for one seat only, the copies diverge.
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
-from unspoken_protocol.contract import MISSED, Briefing, Feedback, Learner, View
-from unspoken_runtime.arrays import Ints
+from unspoken_learning.catalogue import central_briefing
+from unspoken_learning.rule import Rule
+from unspoken_protocol.contract import MISSED, CompiledBriefing, CompiledFeedback, CompiledView
 
 
-class SharedSeed(Learner):
-    """`chosen[episode, stage, replica]` is a ring buffer of joint actions awaiting feedback."""
+class SharedSeed(Rule):
+    """`chosen[episode, stage]` is a ring buffer of the joint actions that await feedback."""
+
+    replica_axis: ClassVar = {"chosen": 2}
 
     def __init__(
         self,
-        briefing: Briefing,
-        central: Callable[[Briefing], Learner],
+        briefing: CompiledBriefing,
+        central: Callable[[CompiledBriefing], Rule],
         offered: list[int] | None,
     ) -> None:
         """`central` builds the learner of joint actions; `offered` lists them, None for all."""
-        self.central = central(central_briefing(briefing, offered))
-        self.chosen = np.zeros((briefing.max_delay + 1, briefing.horizon, briefing.replicas), int)
-        self._briefing = briefing
+        of_all = central_briefing(briefing, offered)
+        self.central = central(of_all)
+        self.chosen = np.zeros((briefing.max_delay + 1, briefing.horizon), np.int64)
+        self._joint_allowed = of_all.allowed[0]
+        self._above, self._actions = np.array(briefing.above, np.int64), briefing.actions
         self._below = math.prod(briefing.below)
 
-    def act(self, view: View) -> Ints:
-        joint = self.central.act(View(view.episode, view.stage, view.state, ()))
+    def act(self, view: CompiledView) -> int:
+        nothing = view.earlier_actions[:0]
+        joint = self.central.act(
+            CompiledView(
+                view.episode, view.stage, view.state, 0, MISSED, nothing, self._joint_allowed
+            )
+        )
         self.chosen[view.episode % len(self.chosen), view.stage] = joint
-        actions = joint // self._below % self._briefing.actions
-        if self._briefing.offers is None:
-            return actions
-        # Copies that have diverged may have chosen for another prefix.
-        allowed = self._briefing.allowed[self._briefing.prefix(view.earlier_actions, len(joint))]
-        return np.where(allowed[np.arange(len(joint)), actions], actions, allowed.argmax(axis=1))
+        action = joint // self._below % self._actions
+        if not view.allowed[action]:  # A copy that has diverged may have chosen for another prefix.
+            action = 0
+            while not view.allowed[action]:
+                action += 1
+        return action
 
-    def learn(self, feedback: Feedback) -> None:
+    def learn(self, feedback: CompiledFeedback) -> None:
         """Credit the actions that were seen, and this copy's own choice for the others."""
-        chosen = self.chosen[feedback.episode % len(self.chosen), feedback.stage, feedback.replica]
-        joint, stride = chosen, self._below
-        seen = (*feedback.earlier_actions, feedback.action)
-        sizes = (*self._briefing.above, self._briefing.actions)
-        for actions, size in zip(reversed(seen), reversed(sizes), strict=True):
-            joint = joint + stride * (actions - chosen // stride % size) * (actions != MISSED)
-            stride *= size
-        self.central.learn(replace(feedback, earlier_actions=(), action=joint))
-
-
-def central_briefing(briefing: Briefing, offered: list[int] | None = None) -> Briefing:
-    """Return the briefing of one seat that takes the actions of all."""
-    joint = math.prod((*briefing.above, briefing.actions, *briefing.below))
-    offers = None if offered is None else (tuple(np.bincount(offered, minlength=joint).tolist()),)
-    return replace(
-        briefing, actions=joint, above=(), below=(), side_by_side=False, offers=offers, misses=False
-    )
+        joint = self.chosen[feedback.episode % len(self.chosen), feedback.stage]
+        joint += self._below * (feedback.action - joint // self._below % self._actions)
+        stride = self._below * self._actions
+        for level in range(len(self._above) - 1, -1, -1):
+            if (seen := feedback.earlier_actions[level]) != MISSED:
+                joint += stride * (seen - joint // stride % self._above[level])
+            stride *= self._above[level]
+        self.central.learn(
+            CompiledFeedback(
+                episode=feedback.episode,
+                released=feedback.released,
+                delay=feedback.delay,
+                stage=feedback.stage,
+                state=feedback.state,
+                prefix=0,
+                leader_action=MISSED,
+                earlier_actions=feedback.earlier_actions[:0],
+                action=joint,
+                score=feedback.score,
+                reward=feedback.reward,
+                next_state=feedback.next_state,
+                remaining=feedback.remaining,
+            )
+        )

@@ -2,11 +2,14 @@
 
 import inspect
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 from unspoken_learning.batch import OneForAllReplicas
+from unspoken_learning.compiled import CompiledLearner
 from unspoken_learning.simple import OneForEachReplica
 from unspoken_protocol.contract import Briefing, Learner
+from unspoken_runtime.compiled.replicas import is_compiled
 from unspoken_runtime.errors import InputError
 from unspoken_runtime.user_code.loading import is_ours
 
@@ -26,6 +29,8 @@ def require_contract(learner: Any, settings: dict[str, Any]) -> None:
         found = getattr(learner, method, None)
         if not callable(found) or getattr(found, "__isabstractmethod__", False):
             raise NotALearnerError(f"{name} has no method `{method}(self, {argument})`")
+    if is_batch(learner) and is_compiled(learner):
+        raise InputError(f"{name} says both `batch = True` and `compiled = True`; choose one form")
     try:
         signature = inspect.signature(learner)
     except ValueError:  # A compiled class may have none.
@@ -52,6 +57,8 @@ def saves_itself(learner: type) -> bool:
 
 
 def adapt_user_learner(learner: type, settings: dict[str, Any], briefing: Briefing) -> Learner:
+    if is_compiled(learner):
+        return CompiledLearner(partial(learner, **deepcopy(settings)), briefing)
     if is_batch(learner):
         return OneForAllReplicas(learner, briefing, deepcopy(settings))
     return OneForEachReplica(learner, briefing, settings)

@@ -8,7 +8,9 @@
 A run plays many independent *replicas* of one problem at once. In the *simple form* each replica
 has its own instance of the class, and the fields below hold Python numbers. In the *batch form*,
 which a class chooses with `batch = True`, one instance plays all replicas, and the fields that
-differ between replicas hold NumPy arrays. Everything counts from zero.
+differ between replicas hold NumPy arrays. The *compiled form*, with `compiled = True`, is written
+like the simple form, and numba compiles its methods. It is that of the built-in learners.
+Everything counts from zero.
 
 1. A replica's moves depend only on its own feedback and its own random stream, never on the other
    replicas or on how many there are.
@@ -20,7 +22,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Generic, Literal, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from typing_extensions import TypeVar
@@ -29,9 +31,12 @@ from unspoken_protocol.seeds import seed_streams
 from unspoken_runtime.arrays import Flags, Floats, Ints, Streams
 from unspoken_runtime.stateful import Stateful
 
+if TYPE_CHECKING:  # It loads numba, which takes a while.
+    from unspoken_protocol.draws import Stream
+
 Noise: TypeAlias = Literal["bernoulli", "gaussian", "bounded", "none"]
 MISSED = -1
-"""In the batch form, stands for an earlier action that the seat failed to see."""
+"""In the batch and compiled forms, stands for an earlier action that the seat failed to see."""
 
 # An array in the batch form, and one number in the simple form.
 Index = TypeVar("Index", default=Ints)
@@ -175,6 +180,17 @@ class SimpleBriefing(Briefing):
     """This replica's own stream. Draw from nothing else."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class CompiledBriefing(Briefing):
+    """In the compiled form, `__init__` runs once, and every replica gets a copy of what it built.
+
+    An optional method `start(self)` then runs for each replica, and may draw its first values.
+    """
+
+    rng: "Stream"
+    """Keep it in an attribute, which is then each replica's own stream. Draw from nothing else."""
+
+
 @dataclass(slots=True)
 class View(Generic[Index, Seen]):
     """What a seat sees when it must act. In the batch form, arrays are `[replica]`."""
@@ -233,8 +249,43 @@ class Feedback(Generic[Index, Seen, Real]):
         return self.earlier_actions[0] if self.earlier_actions else None
 
 
+class CompiledView(NamedTuple):
+    """A `View` in the compiled form."""
+
+    episode: int
+    stage: int
+    state: int
+    prefix: int
+    """Numbers the earlier actions from 0 to `briefing.prefixes - 1`, as an index for tables."""
+    leader_action: int
+    """`MISSED` after a miss, and in a seat that sees no action."""
+    earlier_actions: Ints
+    allowed: Flags
+
+
+class CompiledFeedback(NamedTuple):
+    """One piece of `Feedback` in the compiled form."""
+
+    episode: int
+    released: int
+    delay: int
+    stage: int
+    state: int
+    prefix: int
+    leader_action: int
+    earlier_actions: Ints
+    action: int
+    score: float
+    reward: float
+    next_state: int
+    remaining: int
+    """How many more pieces come with this one. It is 0 unless delays vary."""
+
+
 class Learner(Stateful, ABC):
-    """The batch form, as the built-in learners have it. A user's class need not inherit from it.
+    """What an agent calls: the batch form, to which the other forms are adapted.
+
+    A user's class need not inherit from it.
 
     Its whole state is in its public attributes, which checkpoints then hold. It is handed the
     seat's own arrays rather than copies, so it changes none, nor any that it has returned.

@@ -1,13 +1,18 @@
-"""Random draws inside kernels. `streams[replica]` is that replica's generator state.
+"""Random draws in compiled code.
 
+A compiled class draws from a `Stream`. The functions before it serve kernels that hold the
+generator states of all replicas, as `streams[replica]`.
 The generator is xoshiro256++ (Blackman and Vigna, 2021).
 """
 
 import math
+from typing import Any, ClassVar
 
 import numpy as np
 
 from unspoken_runtime.arrays import Streams
+from unspoken_runtime.compiled.replicas import Compiled
+from unspoken_runtime.errors import InputError
 from unspoken_runtime.kernels import inlined
 
 
@@ -60,3 +65,42 @@ def gamma(streams: Streams, replica: int, shape: float) -> float:
         u = 1 - uniform(streams, replica)
         if v > 0 and (u < 1 - 0.0331 * x**4 or math.log(u) < x * x / 2 + d * (1 - v + math.log(v))):
             return scale * d * v
+
+
+class Stream(Compiled):
+    """One replica's random numbers, under the names that NumPy's generators use."""
+
+    per_replica: ClassVar = ("words",)
+    former_names: ClassVar = {"words": ""}
+
+    def __init__(self, streams: Streams) -> None:
+        self.words = streams[:, None]
+
+    def random(self) -> float:
+        """Draw from [0, 1)."""
+        return uniform(self.words, 0)
+
+    def integers(self, count: int) -> int:
+        """Draw from 0, 1, ..., count - 1."""
+        return integer(self.words, 0, count)
+
+    def normal(self, mean: float = 0.0, deviation: float = 1.0) -> float:
+        return mean + deviation * normal(self.words, 0)
+
+    def gamma(self, shape: float) -> float:
+        """Draw from the gamma distribution of scale 1."""
+        if not 0 < shape < math.inf:  # The draw would never end.
+            raise ValueError("the parameters of a gamma or beta distribution must be above 0")
+        return gamma(self.words, 0, float(shape))
+
+    def beta(self, a: float, b: float) -> float:
+        first = self.gamma(a)
+        return first / (first + self.gamma(b))
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("random", "integers", "normal", "gamma", "beta"):
+            raise InputError(
+                "`briefing.rng` cannot be drawn from in `__init__`, which runs once for all "
+                "replicas; draw in `start`, which runs for each"
+            )
+        return super().__getattribute__(name)

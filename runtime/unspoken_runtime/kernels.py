@@ -1,45 +1,70 @@
 """Compiles the functions that run once for each replica and step.
 
-A kernel allocates nothing: its caller hands it every array, results and scratch space included.
-That lets numba drop reference counting, which would otherwise cost more than the arithmetic.
-Call a kernel with one set of argument types only, since each set costs a compile. Indices are not
-checked, so wire data is validated before it gets here.
+A *kernel* is a compiled function that Python calls. Neither it nor the functions and methods of
+ours that it calls allocate anything. That lets numba drop reference counting, which would otherwise
+cost more than the arithmetic. Each set of argument types costs a compile. Indices are not checked,
+so wire data is validated before it gets here.
 """
 
 import hashlib
-import inspect
 import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_dir
+
+from unspoken_runtime.fingerprint import fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "nogil": True}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+METHOD = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+"""numba's options for the methods of compiled classes, which Python never calls."""
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _config: Any = numba.config
-_fingerprints: dict[str, str] = {}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code between runs."""
-    compiled: Any = numba.njit(**_OPTIONS)(function)
+    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
     """Compile a function that kernels call, into each of them."""
-    _fingerprint(function)
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+@inlined
+def natural(number: int) -> int:
+    """Return a number that is not negative. As an index, it then needs no test of its sign."""
+    return number & 0x3FFF_FFFF_FFFF_FFFF
+
+
+def allowed_threads() -> int:
+    """Return `NUMBA_NUM_THREADS` if it is set, or else the number of cores that may be used."""
+    return int(_config.NUMBA_NUM_THREADS)
+
+
+def renamed(function: FunctionType, name: str) -> FunctionType:
+    """Copy a function, with its globals, under a name that no other code has.
+
+    Machine code is linked by name, and the cache must not need a user's module to load it.
+    """
+    names = function.__globals__ | {"__name__": __name__}
+    copy = FunctionType(function.__code__, names, name, function.__defaults__, function.__closure__)
+    copy.__qualname__ = name
+    return copy
 
 
 class _Cache(NullCache):
@@ -52,8 +77,7 @@ class _Cache(NullCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        root = Path(_config.CACHE_DIR or user_cache_dir("unspoken"))
-        self._folder = root / _fingerprint(function)
+        self._folder = Path(_config.CACHE_DIR or user_cache_dir("unspoken"))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """Unlike numba, do not ready the compiler first, which takes each process 0.3 s."""
@@ -64,6 +88,9 @@ class _Cache(NullCache):
         checksum, entry = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
         if checksum != hashlib.sha256(entry).digest():
             return None
+        if not all(getattr(kind, "all_trusted", True) for kind in sig):
+            target_context.refresh()  # A user's code may need numba's allocator and library.
+            rtsys.initialize(target_context)
         return cast(Any, CompileResult)._rebuild(target_context, *pickle.loads(entry))
 
     def save_overload(self, sig: Any, cres: Any) -> None:
@@ -75,26 +102,10 @@ class _Cache(NullCache):
             self._file(sig, cres.codegen).write_bytes(hashlib.sha256(entry).digest() + entry)
 
     def _file(self, signature: Any, codegen: Any) -> Path:
-        function, code = self._function, self._function.__code__
         key = (
-            (function.__module__, code.co_filename, code.co_firstlineno, signature),
-            serialize.dumps([cell.cell_contents for cell in function.__closure__ or ()]),
+            (fingerprint(self._function, repr(METHOD)), signature),
             codegen.magic_tuple(),  # The system, and the processor's model and features.
             (numba.__version__, sys.implementation.cache_tag, _config.BOUNDSCHECK),
         )
         digest = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
-        return self._folder / f"{function.__name__}-{digest}.nbc"
-
-
-def _fingerprint(function: Callable[..., Any]) -> str:
-    """Hash a function's file with the files of compiled code that it imports from.
-
-    numba notices edits to a kernel's own file only, and would go on running an old callee.
-    """
-    module = function.__module__
-    if module not in _fingerprints:
-        modules = {getattr(value, "__module__", None) for value in function.__globals__.values()}
-        inherited = "".join(sorted(mark for home, mark in _fingerprints.items() if home in modules))
-        source = Path(inspect.getfile(function)).read_bytes()
-        _fingerprints[module] = hashlib.sha256(source + inherited.encode()).hexdigest()[:16]
-    return _fingerprints[module]
+        return self._folder / f"{self._function.__name__}-{digest}.nbc"

@@ -1,91 +1,64 @@
-"""Adds up one branch's steps: regret, reward, what was played, and a digest of it all."""
+"""Adds up one replica's steps in one branch: regret, reward, and a digest of all that happened."""
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from unspoken_environment.problem import Problem
 from unspoken_protocol.draws import rotated
 from unspoken_runtime.arrays import Floats, Ints
-from unspoken_runtime.kernels import kernel
-from unspoken_runtime.stateful import Stateful
+from unspoken_runtime.compiled.replicas import Compiled
+from unspoken_runtime.kernels import natural
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, whose bits are well mixed.
 
 
-class BranchTotals(Stateful):
-    growing: ClassVar = {"late": 0}
+class Counts(NamedTuple):
+    """Where plays are counted. Replicas share these arrays, so each thread needs its own."""
 
-    def __init__(
-        self, problem: Problem, branch: int, gaps: Floats | None, replicas: int, windows: int
-    ) -> None:
-        joint_actions = problem.joint_actions(problem.branches[branch])
+    plays: Ints
+    """`[state, choice]`, in the present window."""
+    late: Ints
+    """`[row, choice]`, with a row for each stage and state, or for each replica of a bandit.
+    It is empty before the run's last tenth."""
+
+
+class BranchTotals(Compiled):
+    replica_axis: ClassVar = {"regret": 1}
+
+    def __init__(self, problem: Problem, branch: int, gaps: Floats | None, last_seat: int) -> None:
+        counts = [problem.joint_actions(levels) for levels in problem.branches]
         if gaps is None:
-            gaps = np.zeros((problem.horizon, problem.states, joint_actions, 0))
-        self._gaps = [np.ascontiguousarray(stage.T.swapaxes(1, 2)) for stage in gaps]
-        self._per_replica = np.arange(replicas) if problem.is_bandit else None
-        self.regret = np.zeros((gaps.shape[-1], replicas))
-        """`[column, replica]`, in the columns of `Solution.gaps`."""
-        self.score = np.zeros(replicas)
-        self.digest = np.ones(replicas, np.uint64)
-        self.plays = np.zeros((windows, problem.states, joint_actions), np.int64)
-        """`[window, state, joint action]`, over all replicas."""
-        rows = 0 if problem.is_bandit else problem.horizon * problem.states
-        self.late = np.zeros((rows, joint_actions), np.int64)
-        """Plays in the last tenth, for each stage and state, or for each replica of a bandit.
-        A bandit's has no rows until then, which keeps checkpoints small."""
-        no_ints, no_floats = np.zeros(0, np.int64), np.zeros(0)
-        self.enter(0, True, 0, no_ints, no_ints, no_floats, no_floats)  # Compiles.
+            gaps = np.zeros((problem.horizon, problem.states, counts[branch], 0))
+        self._gaps, self._first_choice = gaps, sum(counts[:branch])
+        self._last_seat, self._is_bandit = last_seat, problem.is_bandit
+        self.regret = np.zeros(gaps.shape[-1])
+        """In the columns of `Solution.gaps`."""
+        self.score, self.digest = 0.0, np.uint64(1)
 
-    def enter(
-        self,
-        window: int,
-        late: bool,
-        stage: int,
-        state: Ints,
-        joint: Ints,
-        leaders_score: Floats,
-        last_score: Floats,
-    ) -> None:
+    def last_seat(self) -> int:
+        return natural(self._last_seat)
+
+    def enter(self, stage: int, state: int, joint: int, first: float, last: float) -> None:
         """Enter a step, given the scores of the first and the last seat of the branch."""
-        _add_up(self._gaps[stage], state, joint, self.regret, self.plays, window)
-        _digest(state, joint, leaders_score, last_score, self.digest, self.score)
-        if late and self._per_replica is not None:
-            if len(self.late) < len(joint):
-                self.late = np.zeros((len(joint), self.late.shape[1]), np.int64)
-            _count(self.late, 0, self._per_replica, joint)
-        elif late:
-            _count(self.late, stage * self.plays.shape[1], state, joint)
+        gaps = self._gaps[natural(stage), natural(state), natural(joint)]
+        for column in range(len(gaps)):
+            self.regret[column] += gaps[column]
+        self.score += first
+        first_bits, last_bits = np.float64(first).view(np.uint64), np.float64(last).view(np.uint64)
+        moved = self.digest ^ np.uint64(joint + (state << 32))
+        paid = rotated(moved * _ODD, 29) ^ first_bits ^ rotated(last_bits, 32)
+        self.digest = rotated(paid * _ODD, 29) + _ODD
 
+    def count(self, counts: Counts, replica: int, stage: int, state: int, joint: int) -> None:
+        choice = natural(self._first_choice + joint)
+        counts.plays[natural(state), choice] += 1
+        if len(counts.late):
+            row = replica if self._is_bandit else stage * len(counts.plays) + state
+            counts.late[natural(row), choice] += 1
 
-@kernel
-def _add_up(
-    gaps: Floats, state: Ints, joint: Ints, regret: Floats, plays: Ints, window: int
-) -> None:
-    """`gaps` is `[column, state, joint action]`."""
-    for replica in range(len(joint)):
-        plays[window, np.uint64(state[replica]), np.uint64(joint[replica])] += 1
-    for column in range(len(gaps)):
-        for replica in range(len(joint)):
-            regret[column, replica] += gaps[
-                column, np.uint64(state[replica]), np.uint64(joint[replica])
-            ]
-
-
-@kernel
-def _digest(
-    state: Ints, joint: Ints, first: Floats, last: Floats, digest: NDArray[np.uint64], total: Floats
-) -> None:
-    first_bits, last_bits = first.view(np.uint64), last.view(np.uint64)
-    for replica in range(len(joint)):
-        moved = digest[replica] ^ np.uint64(joint[replica] + (state[replica] << 32))
-        paid = rotated(moved * _ODD, 29) ^ first_bits[replica] ^ rotated(last_bits[replica], 32)
-        digest[replica] = rotated(paid * _ODD, 29) + _ODD
-        total[replica] += first[replica]
-
-
-@kernel
-def _count(counts: Ints, offset: int, row: Ints, joint: Ints) -> None:
-    for replica in range(len(joint)):
-        counts[offset + row[replica], joint[replica]] += 1
+    def write_sums(self, sums: Floats) -> None:
+        """Write the total score, and then each column of the regret."""
+        sums[0] = self.score
+        for column in range(len(self.regret)):
+            sums[1 + column] = self.regret[column]

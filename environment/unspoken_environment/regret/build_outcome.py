@@ -20,7 +20,7 @@ def build_outcome(
     snapshot, solution, points = tracker.snapshot, tracker.solution, tracker.points
     sign = -1 if problem.minimise else 1
     signs = np.array([[sign if name == "reward" else 1] for name in snapshot.totals])
-    late = [branch.late for branch in tracker.branches]
+    late = tracker.late_plays
     known: NamedArrays = {}
     optimal: list[Flags] = []
     if solution is not None:
@@ -39,7 +39,7 @@ def build_outcome(
             known["ended_on_best"] = np.all(ended, axis=0)
             outcomes = np.concatenate([np.diff(model.first) for model in problem.models])
             known["optimal_outcomes"] = outcomes[known["optimal"][0, 0]]
-        late = [counts.sum(axis=0) for counts in late]
+        late = late.sum(axis=0)
     facts = Facts(
         levels=problem.levels,
         seats=problem.seats,
@@ -64,20 +64,22 @@ def build_outcome(
         mean=signs * tracker.mean[:, : len(points)],
         variance=tracker.variance[:, : len(points)],
         window_ends=np.array(tracker.window_ends),
-        plays=np.concatenate([branch.plays for branch in tracker.branches], axis=-1),
-        late_plays=np.concatenate(late, axis=-1).reshape(problem.horizon, problem.states, -1),
+        plays=tracker.plays,
+        late_plays=late.reshape(problem.horizon, problem.states, -1),
         latency=stats.latency,
         **known,
     )
 
 
-def _final_joint_actions(problem: Problem, late: list[Ints], latest: list[Ints]) -> list[Ints]:
+def _final_joint_actions(problem: Problem, late: Ints, latest: Ints) -> list[Ints]:
     """For each branch: the leader's favourite action in a star, then the favourite under it."""
-    if not late[0].any():  # The run stopped before its last tenth.
-        return latest
-    if len(late) == 1:
-        return [late[0].argmax(axis=1)]
-    tables = [counts.reshape(len(counts), problem.sizes[0], -1) for counts in late]
+    if not late.any():  # The run stopped before its last tenth.
+        return list(latest)
+    if len(latest) == 1:
+        return [late.argmax(axis=1)]
+    ends = np.cumsum([problem.joint_actions(levels) for levels in problem.branches])
+    parts = np.split(late, ends[:-1], axis=1)
+    tables = [counts.reshape(len(counts), problem.sizes[0], -1) for counts in parts]
     row = tables[0].sum(axis=2).argmax(axis=1)
     return [row * t.shape[2] + t[np.arange(len(row)), row].argmax(axis=1) for t in tables]
 

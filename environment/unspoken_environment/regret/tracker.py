@@ -7,9 +7,11 @@ from typing import ClassVar
 import numpy as np
 
 from unspoken_environment.plan import Plan
-from unspoken_environment.regret.branch_totals import BranchTotals
+from unspoken_environment.regret.branch_totals import BranchTotals, Counts
 from unspoken_environment.regret.solution import Solution, solve
 from unspoken_runtime.arrays import Floats, Ints, Streams
+from unspoken_runtime.compiled.replicas import Replicas
+from unspoken_runtime.kernels import kernel
 from unspoken_runtime.stateful import Stateful
 
 POINTS = 100
@@ -27,31 +29,39 @@ class RegretSnapshot:
     totals: dict[str, Floats]
     """`reward`; where the optimum is known, `regret`, each seat's part and `follower_regret`."""
     digests: Streams
-    last_joint: list[Ints]
+    last_joint: Ints
     """The latest joint action of each branch."""
 
 
 class RegretTracker(Stateful):
-    former_names: ClassVar = {"branches": "ledgers"}
+    """A *choice* numbers the branches' joint actions, end to end."""
 
-    def __init__(self, plan: Plan, joint: list[Ints]) -> None:
-        """`joint` has each branch's joint actions, refilled at every step."""
+    growing: ClassVar = {"late_plays": 0}
+
+    def __init__(self, plan: Plan, joint: Ints) -> None:
+        """`joint` is `[branch, replica]`, and is refilled at every step."""
         problem, episodes = plan.problem, plan.episodes
         self._problem, self._joint = problem, joint
         self._solution = solution = None if problem.source else solve(problem)
-        cells = problem.states * sum(map(problem.joint_actions, problem.branches))
-        windows = min(WINDOWS, max(1, MOST_COUNTS // cells))
+        choices = sum(map(problem.joint_actions, problem.branches))
+        windows = min(WINDOWS, max(1, MOST_COUNTS // (problem.states * choices)))
         self._window_ends = _spaced(np.geomspace(episodes, 1, windows))
         self._points = _spaced(
             np.geomspace(1, episodes, POINTS), np.linspace(0, episodes, POINTS + 1)
         )
         self._late_from = episodes - max(1, episodes // 10)
+        gaps = solution.gaps if solution else [None] * len(joint)
         self.branches = [
-            BranchTotals(problem, branch, gaps, plan.replicas, len(self._window_ends))
-            for branch, gaps in enumerate(solution.gaps if solution else [None] * len(joint))
+            Replicas(BranchTotals(problem, branch, gaps[branch], seat), plan.replicas)
+            for branch, seat in enumerate(plan.last_seats)
         ]
         self._branches = list(zip(self.branches, joint, plan.last_seats, strict=True))
-        self.resume(0)
+        self.plays = np.zeros((len(self._window_ends), problem.states, choices), np.int64)
+        """`[window, state, choice]`, over all replicas."""
+        rows = plan.replicas if problem.is_bandit else problem.horizon * problem.states
+        self.late_plays = np.zeros((rows, choices), np.int64)
+        """Plays in the last tenth, for each stage and state, or for each replica of a bandit."""
+        self.move_to(0)
         self.mean = np.zeros((len(self._snapshot.totals), len(self._points)))
         """`[series, point]`, for the series of `RegretSnapshot.totals`."""
         self.variance = np.zeros_like(self.mean)
@@ -62,7 +72,7 @@ class RegretTracker(Stateful):
 
     @property
     def snapshot(self) -> RegretSnapshot:
-        """As of the latest point, so that it is exact however abruptly the run has stopped."""
+        """As of a recent episode's end, so that it is exact however abruptly the run has stopped."""
         return self._snapshot
 
     @property
@@ -71,51 +81,97 @@ class RegretTracker(Stateful):
         return self._points[: bisect_right(self._points, self._snapshot.episodes)]
 
     @property
+    def points_to_come(self) -> list[int]:
+        return self._points[self._point :]
+
+    @property
     def window_ends(self) -> list[int]:
         return self._window_ends
 
-    def resume(self, episodes: int) -> None:
+    @property
+    def late_from(self) -> int:
+        """The first episode of the last tenth."""
+        return self._late_from
+
+    def compile(self) -> None:
+        none = np.zeros(0, np.int64)
+        _enter(self.branches[0], *self._counts, 0, none, none, np.zeros(0), np.zeros(0))
+
+    def move_to(self, episodes: int) -> None:
         """Go on from the branches' totals as they are, after `episodes` episodes."""
-        self._window = bisect_right(self._window_ends, episodes)
         self._point = bisect_right(self._points, episodes)
-        self._late = episodes >= self._late_from
-        self._snapshot = self._take_snapshot(episodes)
+        self._count_from(episodes)
+        self._snapshot = self._take_snapshot(episodes, self._sums())
 
     def after_step(self, episode: int, stage: int, state: Ints, scores: list[Floats]) -> None:
+        plays, late = self._counts
         for branch, joint, seat in self._branches:
-            branch.enter(self._window, self._late, stage, state, joint, scores[0], scores[seat])
+            _enter(branch, plays, late, stage, state, joint, scores[0], scores[seat])
         if stage == self._problem.horizon - 1:
             self._close_episode(episode + 1)
 
-    def _close_episode(self, episodes: int) -> None:
-        self._late = episodes >= self._late_from
-        if episodes == self._window_ends[self._window]:
-            self._window += 1
-        if episodes == self._points[self._point]:
-            snapshot = self._take_snapshot(episodes)
-            totals = np.stack(list(snapshot.totals.values()))
-            self.mean[:, self._point], self.variance[:, self._point] = totals.mean(1), totals.var(1)
-            self._point += 1
-            self._snapshot = snapshot
+    def enter_points(self, sums: Floats) -> None:
+        """Enter the next points of the curves, given the sums `[branch, field, point, replica]`."""
+        points = slice(self._point, self._point + sums.shape[2])
+        episodes = np.array(self._points[points])[:, None]
+        totals = np.stack(list(self._totals(episodes, sums).values()))
+        self.mean[:, points], self.variance[:, points] = totals.mean(-1), totals.var(-1)
+        self._point = points.stop
 
-    def _take_snapshot(self, episodes: int) -> RegretSnapshot:
-        problem, first = self._problem, self.branches[0]
-        low, high = problem.range
-        totals = {"reward": low * episodes * problem.horizon + (high - low) * first.score}
+    def _close_episode(self, episodes: int) -> None:
+        if episodes in (self._window_end, self._late_from):
+            self._count_from(episodes)
+        if episodes == self._points[self._point]:
+            sums = self._sums()
+            self.enter_points(sums[:, :, None])
+            self._snapshot = self._take_snapshot(episodes, sums)
+
+    def _count_from(self, episodes: int) -> None:
+        window = min(bisect_right(self._window_ends, episodes), len(self.plays) - 1)
+        late = self.late_plays if episodes >= self._late_from else self.late_plays[:0]
+        self._window_end, self._counts = self._window_ends[window], Counts(self.plays[window], late)
+
+    def _sums(self) -> Floats:
+        """Return `[branch, field, replica]`, in the fields of `BranchTotals.write_sums`."""
+        return np.array([[branch.score, *branch.regret] for branch in self.branches])
+
+    def _totals(self, episodes: int | Ints, sums: Floats) -> dict[str, Floats]:
+        problem, (low, high) = self._problem, self._problem.range
+        totals = {"reward": low * episodes * problem.horizon + (high - low) * sums[0, 0]}
         if self._solution is not None:
-            parts = np.zeros((len(problem.levels), len(first.score)))
-            for branch, levels in zip(self.branches, problem.branches, strict=True):
-                parts[list(levels)] += branch.regret[: len(levels)]
+            parts = np.zeros((len(problem.levels), *sums.shape[2:]))
+            for own, levels in zip(sums, problem.branches, strict=True):
+                parts[list(levels)] += own[1 : 1 + len(levels)]
             totals["regret"] = parts.sum(axis=0)
             totals |= {
                 f"{seat}_part": part for seat, part in zip(problem.seats, parts, strict=True)
             }
             if problem.general_sum:
-                totals["follower_regret"] = first.regret[-1].copy()
-        digests = first.digest.copy()
+                totals["follower_regret"] = sums[0, -1]
+        return totals
+
+    def _take_snapshot(self, episodes: int, sums: Floats) -> RegretSnapshot:
+        digests = self.branches[0].digest.copy()
         for branch in self.branches[1:]:
             digests = digests * np.uint64(3) + branch.digest
-        return RegretSnapshot(episodes, totals, digests, [joint.copy() for joint in self._joint])
+        return RegretSnapshot(episodes, self._totals(episodes, sums), digests, self._joint.copy())
+
+
+@kernel
+def _enter(
+    branch: Replicas[BranchTotals],
+    plays: Ints,
+    late: Ints,
+    stage: int,
+    state: Ints,
+    joint: Ints,
+    first: Floats,
+    last: Floats,
+) -> None:
+    for replica in range(len(joint)):
+        totals = branch[replica]
+        totals.enter(stage, state[replica], joint[replica], first[replica], last[replica])
+        totals.count(Counts(plays, late), replica, stage, state[replica], joint[replica])
 
 
 def _spaced(*grids: Floats) -> list[int]:

@@ -44,9 +44,7 @@ class Stepped(World):
                 raise user_calls.failure(error, self._name, step) from None
         return state
 
-    def step(
-        self, episode: int, stage: int, state: Ints, joint: list[Ints]
-    ) -> tuple[list[Floats], Ints]:
+    def step(self, episode: int, stage: int, state: Ints, joint: Ints) -> tuple[list[Floats], Ints]:
         problem = self._problem
         scores = np.full(len(state), user_calls.score(problem, 0.0))
         next_state = np.full_like(state, self._end)

@@ -67,9 +67,7 @@ class Logged(World):
         self._ended.clear()
         return np.zeros(self._plan.replicas, np.int64)
 
-    def step(
-        self, episode: int, stage: int, state: Ints, joint: list[Ints]
-    ) -> tuple[list[Floats], Ints]:
+    def step(self, episode: int, stage: int, state: Ints, joint: Ints) -> tuple[list[Floats], Ints]:
         scores, next_state = np.empty(len(state)), state.copy()
         chosen = np.transpose(np.unravel_index(joint[0], self._problem.sizes)).tolist()
         for row, indices in enumerate(chosen):

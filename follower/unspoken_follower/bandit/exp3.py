@@ -11,26 +11,27 @@ After t rounds among K actions, with `u = sqrt(ln(K) / (K t))`, an action's chan
 """
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
 from unspoken_learning.argmax import largest
-from unspoken_learning.bandit.learner import BanditLearner
-from unspoken_protocol.contract import Briefing, Feedback, View
-from unspoken_protocol.draws import uniform
-from unspoken_runtime.arrays import Floats, Ints, Streams
-from unspoken_runtime.kernels import kernel
+from unspoken_learning.rule import Rule
+from unspoken_protocol.contract import CompiledBriefing, CompiledFeedback, CompiledView
 
 
-class ExponentialWeights(BanditLearner):
-    """`gains` is `[replica, prefix, action]`, and minus infinity where not on offer.
+class ExponentialWeights(Rule):
+    """`gains` is `[prefix, action]`, and minus infinity where the action is not on offer.
 
-    `divisors[episode, replica]` is a ring buffer of what each pending score will be divided by.
+    `divisors[episode]` is a ring buffer of what each pending score will be divided by.
     """
+
+    scratch = ("weights",)
+    replica_axis: ClassVar = {"divisors": 1}
 
     def __init__(
         self,
-        briefing: Briefing,
+        briefing: CompiledBriefing,
         *,
         eta: float,
         mixing: float = 0.0,
@@ -39,83 +40,48 @@ class ExponentialWeights(BanditLearner):
         baseline: float = 0.0,
     ) -> None:
         super().__init__(briefing)
-        self.gains = np.tile(np.where(briefing.allowed, 0, -np.inf), (briefing.replicas, 1, 1))
-        self.rounds = np.zeros((briefing.replicas, briefing.prefixes))
-        self.divisors = np.ones((briefing.max_delay + 1, briefing.replicas))
-        self._rule = (eta, mixing, bias, implicit)
-        self._baseline = baseline
+        self.gains = np.where(briefing.allowed, 0, -np.inf)
+        self.rounds = np.zeros(briefing.prefixes)
+        self.divisors = np.ones(briefing.max_delay + 1)
+        self.weights = np.zeros(briefing.actions)
+        self._eta, self._mixing, self._bias = eta, mixing, bias
+        self._implicit, self._baseline = implicit, baseline
         self._counts = briefing.allowed.sum(axis=1)
-        self._weights = np.zeros(briefing.actions)
 
-    def act(self, view: View) -> Ints:
-        actions = np.empty(len(self.streams), np.int64)
-        prefixes = self._prefixes(view)
-        divisors = self.divisors[view.episode % len(self.divisors)]
-        state = self.gains, self.rounds, divisors, self.streams
-        _draw(*state, self._rule, self._counts, self._weights, prefixes, actions)
-        return actions
+    def act(self, view: CompiledView) -> int:
+        gains, weights, count = self.gains[view.prefix], self.weights, self._counts[view.prefix]
+        self.rounds[view.prefix] += 1
+        unit = math.sqrt(math.log(count) / (count * self.rounds[view.prefix]))
+        top, total = largest(gains), 0.0
+        for action in range(len(gains)):
+            offered = gains[action] > -math.inf
+            weights[action] = math.exp(self._eta * unit * (gains[action] - top)) if offered else 0.0
+            total += weights[action]
+        mixed = min(1.0, self._mixing * count * unit)
+        scale, floor = (1 - mixed) / total, mixed / count
+        left, chosen, divisor = self.rng.random(), 0, 1.0
+        for action in range(len(gains)):
+            chance = scale * weights[action] + floor
+            if gains[action] > -math.inf and chance > 0:
+                if left >= 0:
+                    chosen, divisor = action, chance + self._implicit * unit
+                left -= chance
+                if self._bias:
+                    gains[action] += self._bias * unit / chance
+        self.divisors[view.episode % len(self.divisors)] = divisor
+        return chosen
 
-    def learn(self, feedback: Feedback) -> None:
-        _learn(self.gains, self.divisors, self._baseline, feedback.episode, *self._pieces(feedback))
+    def learn(self, feedback: CompiledFeedback) -> None:
+        gain = min(max(feedback.score, 0.0), 1.0) - self._baseline
+        divisor = self.divisors[feedback.episode % len(self.divisors)]
+        self.gains[feedback.prefix, feedback.action] += gain / divisor
 
 
 class Exp3P(ExponentialWeights):
-    def __init__(self, briefing: Briefing, eta: float, gamma: float, beta: float) -> None:
+    def __init__(self, briefing: CompiledBriefing, eta: float, gamma: float, beta: float) -> None:
         super().__init__(briefing, eta=eta, mixing=gamma, bias=beta)
 
 
 class Exp3Ix(ExponentialWeights):
-    def __init__(self, briefing: Briefing, eta: float, gamma: float) -> None:
+    def __init__(self, briefing: CompiledBriefing, eta: float, gamma: float) -> None:
         super().__init__(briefing, eta=eta, implicit=gamma, baseline=1.0)
-
-
-@kernel
-def _draw(
-    gains: Floats,
-    rounds: Floats,
-    divisors: Floats,
-    streams: Streams,
-    rule: tuple[float, float, float, float],
-    counts: Ints,
-    weights: Floats,
-    prefixes: Ints,
-    actions: Ints,
-) -> None:
-    eta, mixing, bias, implicit = rule
-    for replica, prefix in enumerate(prefixes):
-        row, count = gains[replica, prefix], counts[prefix]
-        rounds[replica, prefix] += 1
-        unit = math.sqrt(math.log(count) / (count * rounds[replica, prefix]))
-        top, total = largest(row), 0.0
-        for action in range(len(row)):
-            offered = row[action] > -math.inf
-            weights[action] = math.exp(eta * unit * (row[action] - top)) if offered else 0.0
-            total += weights[action]
-        mixed = min(1.0, mixing * count * unit)
-        scale, floor = (1 - mixed) / total, mixed / count
-        left = uniform(streams, replica)
-        for action in range(len(row)):
-            chance = scale * weights[action] + floor
-            if row[action] > -math.inf and chance > 0:
-                if left >= 0:
-                    actions[replica], divisors[replica] = action, chance + implicit * unit
-                left -= chance
-                if bias:
-                    row[action] += bias * unit / chance
-
-
-@kernel
-def _learn(
-    gains: Floats,
-    divisors: Floats,
-    baseline: float,
-    episodes: Ints,
-    replicas: Ints,
-    prefixes: Ints,
-    actions: Ints,
-    scores: Floats,
-) -> None:
-    for piece, replica in enumerate(replicas):
-        gain = min(max(scores[piece], 0.0), 1.0) - baseline
-        divisor = divisors[episodes[piece] % len(divisors), replica]
-        gains[replica, prefixes[piece], actions[piece]] += gain / divisor

@@ -14,9 +14,9 @@ import numpy as np
 from unspoken_learning.argmax import argmax
 from unspoken_learning.bandit.choose_ahead import ChoosesAhead
 from unspoken_learning.bandit.noise import BOUNDED, known_variance
-from unspoken_protocol.contract import Briefing, Feedback
-from unspoken_runtime.arrays import Floats, Ints, Streams
-from unspoken_runtime.kernels import inlined, kernel
+from unspoken_protocol.contract import CompiledBriefing, CompiledFeedback
+from unspoken_runtime.arrays import Floats
+from unspoken_runtime.kernels import inlined
 
 MEAN, TOTAL, VISITS, ENTROPY, DISCOUNT = range(5)
 _NEARLY_ONE = 1 - 1e-15
@@ -25,27 +25,35 @@ _HIGHEST_THRESHOLD = 1 - 1e-6
 
 
 class KlUcb(ChoosesAhead):
-    """`arms` is `[replica, prefix, action, field]`. `DISCOUNT` is subtracted from `ln(t)`."""
+    """`arms` is `[prefix, action, field]`. `DISCOUNT` is subtracted from `ln(t)`."""
 
-    _plus = False
+    scratch = ("index",)
 
-    def __init__(self, briefing: Briefing, c: float) -> None:
+    def __init__(self, briefing: CompiledBriefing, c: float, plus: bool = False) -> None:
         super().__init__(briefing)
-        self.arms = np.zeros((briefing.replicas, briefing.prefixes, briefing.actions, 5))
+        self.arms = np.zeros((briefing.prefixes, briefing.actions, 5))
         self.arms[..., MEAN] = np.where(briefing.allowed, np.inf, -np.inf)
-        self.rounds = np.zeros((briefing.replicas, briefing.prefixes))
-        self._rule = (c, float(self._plus), known_variance(briefing))
-        self._index = np.zeros(briefing.actions)
+        self.rounds = np.zeros(briefing.prefixes)
+        self.index = np.zeros(briefing.actions)
+        self._c, self._plus, self._variance = c, plus, known_variance(briefing)
 
-    def learn(self, feedback: Feedback) -> None:
-        pieces = self._pieces(feedback)
-        _learn(
-            self.arms, self.rounds, self._rule, self._index, self.next_action, self.streams, *pieces
-        )
+    def learn(self, feedback: CompiledFeedback) -> None:
+        prefix, action = feedback.prefix, feedback.action
+        arm = self.arms[prefix, action]
+        self.rounds[prefix] += 1
+        arm[VISITS] += 1
+        arm[TOTAL] += feedback.score
+        arm[MEAN] = arm[TOTAL] / arm[VISITS]
+        arm[ENTROPY] = entropy(arm[MEAN])
+        arm[DISCOUNT] = math.log(arm[VISITS]) if self._plus else 0.0
+        log_rounds = math.log(self.rounds[prefix])
+        fill_index(self.arms[prefix], log_rounds, self._c, self._variance, action, self.index)
+        self.next_action[prefix] = argmax(self.index, self.rng)
 
 
 class KlUcbPlus(KlUcb):
-    _plus = True
+    def __init__(self, briefing: CompiledBriefing, c: float) -> None:
+        super().__init__(briefing, c, plus=True)
 
 
 @inlined
@@ -98,31 +106,3 @@ def fill_index(
             if threshold < min(index[action], _HIGHEST_THRESHOLD):
                 threshold = min(index[action], _HIGHEST_THRESHOLD)
                 log_threshold, log_rest = math.log(threshold), math.log(1 - threshold)
-
-
-@kernel
-def _learn(
-    arms: Floats,
-    rounds: Floats,
-    rule: tuple[float, float, float],
-    index: Floats,
-    next_action: Ints,
-    streams: Streams,
-    replicas: Ints,
-    prefixes: Ints,
-    actions: Ints,
-    scores: Floats,
-) -> None:
-    c, plus, variance = rule
-    for piece, replica in enumerate(replicas):
-        prefix, action = prefixes[piece], actions[piece]
-        arm = arms[replica, prefix, action]
-        rounds[replica, prefix] += 1
-        arm[VISITS] += 1
-        arm[TOTAL] += scores[piece]
-        arm[MEAN] = arm[TOTAL] / arm[VISITS]
-        arm[ENTROPY] = entropy(arm[MEAN])
-        arm[DISCOUNT] = math.log(arm[VISITS]) if plus else 0.0
-        log_rounds = math.log(rounds[replica, prefix])
-        fill_index(arms[replica, prefix], log_rounds, c, variance, action, index)
-        next_action[replica, prefix] = argmax(index, streams, replica)

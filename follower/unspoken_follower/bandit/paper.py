@@ -6,20 +6,25 @@ Information Structure, ALT 2022.
 
 from unspoken_follower.bandit.ucb1 import Ucb1
 from unspoken_learning.bandit.fixed_bonus import FixedBonus, chain_widths, is_chain
-from unspoken_protocol.contract import Briefing, Feedback, Learner, View
-from unspoken_runtime.arrays import Ints
+from unspoken_learning.rule import Rule
+from unspoken_protocol.contract import CompiledBriefing, CompiledFeedback, CompiledView
 
 
-class PaperFollower(Learner):
-    def __init__(self, briefing: Briefing, c: float, delta: float, chain_scale: float) -> None:
+class PaperFollower(Rule):
+    def __init__(
+        self, briefing: CompiledBriefing, c: float, delta: float, chain_scale: float
+    ) -> None:
         self.rule = (
             FixedBonus(briefing, chain_widths(briefing, chain_scale, delta))
             if is_chain(briefing)
             else Ucb1(briefing, c)
         )
 
-    def act(self, view: View) -> Ints:
+    def start(self) -> None:
+        self.rule.start()
+
+    def act(self, view: CompiledView) -> int:
         return self.rule.act(view)
 
-    def learn(self, feedback: Feedback) -> None:
+    def learn(self, feedback: CompiledFeedback) -> None:
         self.rule.learn(feedback)

@@ -9,63 +9,64 @@ import math
 
 import numpy as np
 
-from unspoken_learning.argmax import finish_argmax, start_argmax, update_argmax
+from unspoken_learning.argmax import argmax, ranked
 from unspoken_learning.bandit.choose_ahead import ChoosesAhead
-from unspoken_learning.bandit.learner import prefetch_row, unsigned_at
-from unspoken_learning.simd import WIDTH, load, minimum, replaced, sqrt, store
-from unspoken_protocol.contract import Briefing, Feedback
-from unspoken_runtime.arrays import Floats, Ints, Streams
-from unspoken_runtime.kernels import kernel
+from unspoken_protocol.contract import CompiledBriefing, CompiledFeedback
 
 TOTAL, VISITS = range(2)
-_TABULATED = 2**16
-"""Below this t, `ln(t)` is looked up in a table rather than computed."""
+MEAN, WIDTH = range(2)
+_LOGS = np.log(np.arange(1, 2**16))
+"""`ln(t)` for the first t, since a look-up is quicker."""
+_ROUNDING = 1e-12
+"""Two ways to compute a bound differ by less than this share of its terms."""
 
 
 class Ucb1(ChoosesAhead):
-    """`arms` is `[replica, prefix, field, action]`."""
+    """`arms` and `terms` are `[prefix, field, action]`.
 
-    def __init__(self, briefing: Briefing, c: float) -> None:
+    `terms` keeps each mean and `1 / sqrt(n)`, so that a bound takes one product and one sum.
+    """
+
+    scratch = ("terms", "has_terms", "bounds")
+
+    def __init__(self, briefing: CompiledBriefing, c: float) -> None:
         super().__init__(briefing)
-        self.arms = np.zeros((briefing.replicas, briefing.prefixes, 2, briefing.actions))
-        self.arms[:, :, TOTAL] = np.where(briefing.allowed, 0.0, -np.inf)
-        self.rounds = np.zeros((briefing.replicas, briefing.prefixes), np.int64)
-        logs: Floats = np.log(np.arange(1, _TABULATED))
-        self._kernel_args = c, logs, np.zeros(briefing.actions)
+        self.arms = np.zeros((briefing.prefixes, 2, briefing.actions))
+        self.arms[:, TOTAL] = np.where(briefing.allowed, 0.0, -np.inf)
+        self.rounds = np.zeros(briefing.prefixes, np.int64)
+        self.terms = np.zeros_like(self.arms)
+        self.has_terms = np.zeros(briefing.prefixes, bool)
+        self.bounds = np.zeros(briefing.actions)
+        self._c, self._logs = c, _LOGS
 
-    def learn(self, feedback: Feedback) -> None:
-        (c, logs, index), pieces = self._kernel_args, self._pieces(feedback)
-        _learn(self.arms, self.rounds, self.next_action, self.streams, c, logs, index, *pieces)
+    def learn(self, feedback: CompiledFeedback) -> None:
+        prefix, action = feedback.prefix, feedback.action
+        self.arms[prefix, TOTAL, action] += feedback.score
+        self.arms[prefix, VISITS, action] += 1
+        self.keep_terms(prefix, action)
+        t = self.rounds[prefix] = self.rounds[prefix] + 1
+        exploration = self._c * (self._logs[t - 1] if t <= len(self._logs) else math.log(t))
+        terms, scale = self.terms[prefix], math.sqrt(exploration)
+        best, top, second = 0, -math.inf, -math.inf
+        for other in range(terms.shape[1]):
+            bound = terms[MEAN, other] + scale * terms[WIDTH, other]
+            best, top, second = ranked(best, top, second, other, bound)
+        clear = self.has_terms[prefix] and top - second > _ROUNDING * (abs(top) + scale)
+        self.next_action[prefix] = best if clear else self.choose_closely(prefix, exploration)
 
+    def keep_terms(self, prefix: int, action: int) -> None:
+        share = 1 / self.arms[prefix, VISITS, action]
+        self.terms[prefix, MEAN, action] = self.arms[prefix, TOTAL, action] * share
+        self.terms[prefix, WIDTH, action] = math.sqrt(share)
 
-@kernel
-def _learn(
-    arms: Floats,
-    rounds: Ints,
-    next_action: Ints,
-    streams: Streams,
-    c: float,
-    logs: Floats,
-    index: Floats,
-    replicas: Ints,
-    prefixes: Ints,
-    actions: Ints,
-    scores: Floats,
-) -> None:
-    for piece in range(len(replicas)):
-        prefetch_row(arms, replicas, prefixes, piece)
-        replica, prefix = unsigned_at(replicas, piece), unsigned_at(prefixes, piece)
-        row, action = arms[replica, prefix], unsigned_at(actions, piece)
-        total, visits = row[TOTAL, action] + scores[piece], row[VISITS, action] + 1
-        t = rounds[replica, prefix] = rounds[replica, prefix] + 1
-        exploration = c * (logs[t - 1] if t < _TABULATED else math.log(t))
-        running = start_argmax()
-        for start in range(0, len(index), WIDTH):
-            totals = replaced(load(row[TOTAL], start, -math.inf), actions[piece] - start, total)
-            counts = replaced(load(row[VISITS], start, 1.0), actions[piece] - start, visits)
-            # An unplayed action gives 0 / 0, which `minimum` turns into infinity.
-            bounds = minimum((totals + sqrt(exploration * counts)) / counts, math.inf)
-            store(index, start, bounds)
-            running = update_argmax(running, start, bounds)
-        row[TOTAL, action], row[VISITS, action] = total, visits
-        next_action[replica, prefix] = finish_argmax(running, index, streams, replica)
+    def choose_closely(self, prefix: int, exploration: float) -> int:
+        """Choose among bounds that may tie, and bring all terms up to date."""
+        for action in range(len(self.bounds)):
+            total, visits = self.arms[prefix, TOTAL, action], self.arms[prefix, VISITS, action]
+            if visits:
+                self.bounds[action] = (total + math.sqrt(exploration * visits)) / visits
+                self.keep_terms(prefix, action)
+            else:  # The total is minus infinity if the action is not on offer.
+                self.bounds[action] = self.terms[prefix, MEAN, action] = total or math.inf
+        self.has_terms[prefix] = True
+        return argmax(self.bounds, self.rng)

@@ -4,11 +4,11 @@ Its model covers the leader's action and its own, and serves all stages if they 
 """
 
 from unspoken_learning.mdp.optimistic_planning import Optimism, OptimisticPlanner
-from unspoken_protocol.contract import Briefing
+from unspoken_protocol.contract import CompiledBriefing
 
 OPTIMISM = Optimism(variance=0.25, score=1.0, transition=0.06)
 
 
 class DefaultFollower(OptimisticPlanner):
-    def __init__(self, briefing: Briefing) -> None:
+    def __init__(self, briefing: CompiledBriefing) -> None:
         super().__init__(briefing, OPTIMISM)

@@ -9,14 +9,14 @@ import math
 
 import numpy as np
 
-from unspoken_follower.mdp.value_iteration import Rule, ValueIteration
-from unspoken_protocol.contract import Briefing
+from unspoken_follower.mdp.value_iteration import ValueIteration
+from unspoken_protocol.contract import CompiledBriefing
 
 
 class PaperFollower(ValueIteration):
-    """Its table is `q[replica, stage, state, a, b]`."""
+    """Its table is `q[stage, state, a, b]`."""
 
-    def __init__(self, briefing: Briefing, *, c: float, delta: float) -> None:
+    def __init__(self, briefing: CompiledBriefing, *, c: float, delta: float) -> None:
         horizon = briefing.horizon
         root = c * math.sqrt(horizon**2 * briefing.states * math.log(briefing.episodes / delta))
-        super().__init__(briefing, np.full(horizon, float(horizon)), Rule(root, 0.0, monotone=True))
+        super().__init__(briefing, np.full(horizon, float(horizon)), root, 0.0, monotone=True)

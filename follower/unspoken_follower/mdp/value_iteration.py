@@ -7,76 +7,50 @@ result is that of a full backward pass, but a stage is recomputed only if the ne
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from unspoken_learning.mdp.greedy import Greedy, best_value
-from unspoken_learning.mdp.model import SCORES, VISITS, Counts, EmpiricalModel, next_value_moments
-from unspoken_learning.mdp.steps import Steps
-from unspoken_protocol.contract import Briefing
-from unspoken_runtime.arrays import Flags, Floats
-from unspoken_runtime.kernels import inlined, kernel
-
-
-class Rule(NamedTuple):
-    root: float
-    linear: float
-    monotone: bool
-    """Whether the ceiling is the cell's previous value. Otherwise it is `left`."""
+from unspoken_learning.mdp.greedy import Greedy
+from unspoken_learning.mdp.model import SCORES, VISITS, EmpiricalModel
+from unspoken_protocol.contract import CompiledBriefing
+from unspoken_runtime.arrays import Floats
 
 
 class ValueIteration(Greedy):
-    """`moved[replica, stage]` marks a change of V that has yet to reach the stage before."""
+    """`moved[stage]` marks a change of V that has yet to reach the stage before."""
 
-    def __init__(self, briefing: Briefing, start: Floats, rule: Rule) -> None:
+    def __init__(
+        self, briefing: CompiledBriefing, start: Floats, root: float, linear: float, monotone: bool
+    ) -> None:
+        """If `monotone`, the ceiling is the cell's previous value. Otherwise it is `left`."""
         super().__init__(briefing, start)
         self.model = EmpiricalModel(briefing, shared=False)
-        self.moved = np.zeros((briefing.replicas, briefing.horizon), np.bool_)
-        self._rule = rule
+        self.moved = np.zeros(briefing.horizon, np.bool_)
+        self._root, self._linear, self._monotone = root, linear, monotone
 
-    def update(self, steps: Steps) -> None:
-        self.model.record(steps)
-        _plan(self.model.counts, self._q, self.v, self.moved, self._rule, self._seen, steps)
+    def update(self, stage: int) -> None:
+        self.model.record(self.steps, stage)
+        for piece in range(self.steps.count):
+            self.back_up(stage, self.steps.get(stage, piece).state)
+            if stage < len(self.q) - 1:
+                continue
+            for earlier in range(stage - 1, -1, -1):
+                if self.moved[earlier + 1]:
+                    self.moved[earlier + 1] = False
+                    for state in range(self.q.shape[1]):
+                        self.back_up(earlier, state)
 
-
-@inlined
-def _back_up(
-    counts: Counts, q: Floats, v: Floats, rule: Rule, seen: int, at: tuple[int, int, int]
-) -> bool:
-    """Recompute the values at a replica, stage and state, and return whether V has changed."""
-    replica, stage, state = at
-    _, horizon, _, prefixes, actions = q.shape
-    left, values = horizon - stage, q[at]
-    cell = stage * counts.stride + state * prefixes * actions
-    for prefix in range(prefixes):
-        for action in range(actions):
-            visits = counts.sums[replica, cell, VISITS]
-            if visits > 0:
-                next_total, _ = next_value_moments(counts, replica, cell, v[replica, stage + 1])
-                total = counts.sums[replica, cell, SCORES] + next_total
-                total += rule.root * math.sqrt(visits) + rule.linear * left
-                ceiling = values[prefix, action] if rule.monotone else left
-                values[prefix, action] = min(total / visits, ceiling)
-            cell += 1
-    before: float = v[at]
-    v[at] = best = best_value(values, seen)
-    return best != before
-
-
-@kernel
-def _plan(
-    counts: Counts, q: Floats, v: Floats, moved: Flags, rule: Rule, seen: int, steps: Steps
-) -> None:
-    stage = steps.stage
-    for piece, replica in enumerate(steps.replica):
-        at = (replica, stage, steps.state[piece])
-        moved[replica, stage] |= _back_up(counts, q, v, rule, seen, at)
-        if stage < q.shape[1] - 1:
-            continue
-        for earlier in range(stage - 1, -1, -1):
-            if moved[replica, earlier + 1]:
-                moved[replica, earlier + 1] = False
-                for state in range(q.shape[2]):
-                    at = (replica, earlier, state)
-                    moved[replica, earlier] |= _back_up(counts, q, v, rule, seen, at)
+    def back_up(self, stage: int, state: int) -> None:
+        left, q, model = len(self.q) - stage, self.q[stage, state], self.model
+        for prefix in range(q.shape[0]):
+            for action in range(q.shape[1]):
+                cell = model.cell(stage, state, prefix, action)
+                if (visits := model.sums[cell, VISITS]) > 0:
+                    next_total, _ = model.next_value_moments(cell, self.v[stage + 1])
+                    total = model.sums[cell, SCORES] + next_total
+                    total += self._root * math.sqrt(visits) + self._linear * left
+                    ceiling = q[prefix, action] if self._monotone else left
+                    q[prefix, action] = min(total / visits, ceiling)
+        best = self.best_value(stage, state)
+        self.moved[stage] |= best != self.v[stage, state]
+        self.v[stage, state] = best

@@ -12,12 +12,12 @@ import math
 import numpy as np
 
 from unspoken_learning.bandit.fixed_bonus import FixedBonus, chain_widths, is_chain
-from unspoken_protocol.contract import Briefing
+from unspoken_protocol.contract import CompiledBriefing
 
 
 class PaperLeader(FixedBonus):
     def __init__(
-        self, briefing: Briefing, kappa: float, c: float, delta: float, chain_scale: float
+        self, briefing: CompiledBriefing, kappa: float, c: float, delta: float, chain_scale: float
     ) -> None:
         if is_chain(briefing):
             widths = chain_widths(briefing, chain_scale, delta)

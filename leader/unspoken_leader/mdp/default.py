@@ -10,11 +10,11 @@ follower that is slow to learn cannot make a good action look bad for ever. Yu a
 the same in bandits.
 """
 
-import numpy as np
+import math
 
+from unspoken_learning.argmax import argmax, sum_of
 from unspoken_learning.mdp.optimistic_planning import Optimism, OptimisticPlanner
-from unspoken_protocol.contract import Briefing, View
-from unspoken_runtime.arrays import Ints
+from unspoken_protocol.contract import CompiledBriefing, CompiledView
 
 OPTIMISM = Optimism(variance=0.5, score=1.0, transition=0.025)
 """The leader multiplies these by B, the number of actions below."""
@@ -24,20 +24,21 @@ QUOTA = 2.0
 
 
 class DefaultLeader(OptimisticPlanner):
-    def __init__(self, briefing: Briefing, *, inflation: float) -> None:
+    def __init__(self, briefing: CompiledBriefing, *, inflation: float) -> None:
         optimism = OPTIMISM.times(max(1.0, inflation * briefing.actions_below))
         super().__init__(briefing, optimism, by_stage=optimism.times(BY_STAGE))
 
-    def choose(self, view: View, prefixes: Ints) -> Ints:
-        actions = super().choose(view, prefixes)
-        if self._briefing.shared_objective:
-            return actions
-        plays = self.plays[np.arange(len(actions)), view.stage, view.state, 0]
-        offered = np.where(self._briefing.allowed, plays, np.inf)
-        neglected = offered.min(axis=1) < QUOTA * np.sqrt(plays.sum(axis=1))
-        return np.where(neglected, offered.argmin(axis=1), actions)
+    def choose(self, view: CompiledView) -> int:
+        best = argmax(self.q[view.stage, view.state, 0], self.rng)
+        if not self._general_sum:
+            return best
+        plays, rarest, fewest = self.plays[view.stage, view.state, 0], 0, math.inf
+        for action in range(len(plays)):
+            if view.allowed[action] and plays[action] < fewest:
+                rarest, fewest = action, plays[action]
+        return rarest if fewest < QUOTA * math.sqrt(sum_of(plays)) else best
 
 
 class UninflatedLeader(DefaultLeader):
-    def __init__(self, briefing: Briefing) -> None:
+    def __init__(self, briefing: CompiledBriefing) -> None:
         super().__init__(briefing, inflation=0.0)

@@ -7,14 +7,14 @@ L = ln(T / delta). The factor S B covers the regret of a follower that is still 
 import math
 
 from unspoken_learning.mdp.q_learning import OptimisticQLearning
-from unspoken_protocol.contract import Briefing
+from unspoken_protocol.contract import CompiledBriefing
 
 
 class PaperLeader(OptimisticQLearning):
-    """Its table is `q[replica, stage, state, a]`."""
+    """Its table is `q[stage, state, a]`."""
 
     def __init__(
-        self, briefing: Briefing, *, c: float, delta: float, states_exponent: float
+        self, briefing: CompiledBriefing, *, c: float, delta: float, states_exponent: float
     ) -> None:
         confidence = math.log(briefing.episodes / delta)
         scale = c * math.sqrt(briefing.horizon**3 * briefing.actions_below * confidence)

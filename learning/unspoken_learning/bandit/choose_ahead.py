@@ -8,39 +8,26 @@ from typing import ClassVar
 import numpy as np
 
 from unspoken_learning.argmax import argmax
-from unspoken_learning.bandit.learner import BanditLearner
-from unspoken_protocol.contract import Briefing, View
-from unspoken_runtime.arrays import Floats, Ints, Streams
-from unspoken_runtime.kernels import kernel
+from unspoken_learning.rule import Rule
+from unspoken_protocol.contract import CompiledBriefing, CompiledView
 
 
-class ChoosesAhead(BanditLearner):
-    """Keeps `next_action[replica, prefix]`, the action to play next. The first is drawn at random.
+class ChoosesAhead(Rule):
+    """Keeps `next_action[prefix]`, the action to play next. The first is drawn at random.
 
-    A subclass's `learn` chooses again for the replica and prefix of each piece of feedback.
+    A subclass's `learn` chooses again for the prefix of its feedback.
     """
 
-    former_names: ClassVar = {"next_action": "plan"}
+    former_names: ClassVar = {**Rule.former_names, "next_action": "plan"}
 
-    def __init__(self, briefing: Briefing) -> None:
+    def __init__(self, briefing: CompiledBriefing) -> None:
         super().__init__(briefing)
-        self.next_action = np.empty((briefing.replicas, briefing.prefixes), np.int64)
-        _draw_first(briefing.allowed.astype(float), self.streams, self.next_action)
+        self.next_action = np.zeros(briefing.prefixes, np.int64)
+        self._offered = briefing.allowed.astype(float)
 
-    def act(self, view: View) -> Ints:
-        actions = np.empty(len(self.next_action), np.int64)
-        _look_up(self.next_action, self._prefixes(view), actions)
-        return actions
+    def start(self) -> None:
+        for prefix in range(len(self.next_action)):
+            self.next_action[prefix] = argmax(self._offered[prefix], self.rng)
 
-
-@kernel
-def _draw_first(allowed: Floats, streams: Streams, next_action: Ints) -> None:
-    for replica in range(len(next_action)):
-        for prefix in range(len(allowed)):
-            next_action[replica, prefix] = argmax(allowed[prefix], streams, replica)
-
-
-@kernel
-def _look_up(next_action: Ints, prefixes: Ints, actions: Ints) -> None:
-    for replica, prefix in enumerate(prefixes):
-        actions[replica] = next_action[replica, prefix]
+    def act(self, view: CompiledView) -> int:
+        return int(self.next_action[view.prefix])

@@ -11,29 +11,38 @@ import math
 
 import numpy as np
 
-from unspoken_learning.argmax import finish_argmax, start_argmax, update_argmax
+from unspoken_learning.argmax import argmax_and_runner_up
 from unspoken_learning.bandit.choose_ahead import ChoosesAhead
-from unspoken_learning.bandit.learner import prefetch_row, unsigned_at
-from unspoken_learning.simd import WIDTH, load, replaced
-from unspoken_protocol.contract import Briefing, Feedback
-from unspoken_runtime.arrays import Floats, Ints, Streams
-from unspoken_runtime.kernels import kernel
+from unspoken_protocol.contract import Briefing, CompiledBriefing, CompiledFeedback
+from unspoken_runtime.arrays import Floats
 
-INDEX, VISITS, TOTAL = range(3)
+BOUND, VISITS, TOTAL = range(3)
 
 
 class FixedBonus(ChoosesAhead):
-    """`arms` is `[replica, prefix, field, action]` and `widths` is `[prefix, action]`."""
+    """`arms` is `[prefix, field, action]` and `widths` is `[prefix, action]`.
 
-    def __init__(self, briefing: Briefing, widths: Floats) -> None:
+    Only a played action's bound changes, so the choice stands while it beats the `runner_up`.
+    """
+
+    scratch = ("runner_up",)
+
+    def __init__(self, briefing: CompiledBriefing, widths: Floats) -> None:
         super().__init__(briefing)
-        self.arms = np.zeros((briefing.replicas, briefing.prefixes, 3, briefing.actions))
-        self.arms[:, :, INDEX] = np.where(briefing.allowed, widths, -np.inf)
+        self.arms = np.zeros((briefing.prefixes, 3, briefing.actions))
+        self.arms[:, BOUND] = np.where(briefing.allowed, widths, -np.inf)
+        self.runner_up = np.full(briefing.prefixes, np.inf)
         self._widths = widths
 
-    def learn(self, feedback: Feedback) -> None:
-        pieces = self._pieces(feedback)
-        _learn(self.arms, self._widths, self.next_action, self.streams, *pieces)
+    def learn(self, feedback: CompiledFeedback) -> None:
+        prefix, action = feedback.prefix, feedback.action
+        row = self.arms[prefix]
+        visits, total = row[VISITS, action] + 1, row[TOTAL, action] + feedback.score
+        bound = (total + self._widths[prefix, action] * math.sqrt(visits)) / visits
+        row[BOUND, action], row[VISITS, action], row[TOTAL, action] = bound, visits, total
+        if action != self.next_action[prefix] or bound <= self.runner_up[prefix]:
+            best, runner_up = argmax_and_runner_up(row[BOUND], self.rng)
+            self.next_action[prefix], self.runner_up[prefix] = best, runner_up
 
 
 def is_chain(briefing: Briefing) -> bool:
@@ -50,28 +59,3 @@ def chain_widths(briefing: Briefing, scale: float, delta: float) -> Floats:
     log_term = math.log(joint * briefing.episodes / delta)
     widths: Floats = scale * factor * np.sqrt(briefing.joint_below * log_term)
     return widths
-
-
-@kernel
-def _learn(
-    arms: Floats,
-    widths: Floats,
-    next_action: Ints,
-    streams: Streams,
-    replicas: Ints,
-    prefixes: Ints,
-    actions: Ints,
-    scores: Floats,
-) -> None:
-    for piece in range(len(replicas)):
-        prefetch_row(arms, replicas, prefixes, piece)
-        replica, prefix = unsigned_at(replicas, piece), unsigned_at(prefixes, piece)
-        row, action = arms[replica, prefix], unsigned_at(actions, piece)
-        visits, total = row[VISITS, action] + 1, row[TOTAL, action] + scores[piece]
-        bound = (total + widths[prefix, action] * math.sqrt(visits)) / visits
-        running = start_argmax()
-        for start in range(0, row.shape[1], WIDTH):
-            bounds = replaced(load(row[INDEX], start, -math.inf), actions[piece] - start, bound)
-            running = update_argmax(running, start, bounds)
-        row[INDEX, action], row[VISITS, action], row[TOTAL, action] = bound, visits, total
-        next_action[replica, prefix] = finish_argmax(running, row[INDEX], streams, replica)

@@ -1,7 +1,6 @@
 """MDP rules that more than one kind of seat uses, and their entries in the catalogues."""
 
-from unspoken_learning.catalogue import Algorithm, Setting
-from unspoken_learning.shared_seed import central_briefing
+from unspoken_learning.catalogue import Algorithm, Setting, central_briefing
 from unspoken_protocol.contract import Briefing
 
 FIRST_BLOCK = 4
@@ -12,18 +11,22 @@ def table_bytes(briefing: Briefing, numbers: int) -> int:
     """Bound a replica's values, with `numbers` floats for each stage, state, prefix and action."""
     per_state = (numbers + 2 * briefing.totals_only) * briefing.prefixes * briefing.actions + 1
     paths = 3 * (briefing.max_delay + 1) * briefing.totals_only
-    return 8 * (briefing.horizon + 1) * (briefing.states * per_state + paths + 1) + 64
+    waiting = 7 * (briefing.max_delay + 1) * (briefing.horizon if briefing.totals_only else 1)
+    return 8 * ((briefing.horizon + 1) * (briefing.states * per_state + paths + 1) + waiting) + 320
+
+
+def most_entries(briefing: Briefing, cells: int) -> int:
+    """Bound a model's pool, even if every step shows it a transition that it has not seen."""
+    # A cell's blocks double, so all of them together have at most four entries a next state.
+    largest = max(FIRST_BLOCK, 1 << (briefing.states - 1).bit_length())
+    return min(cells * (2 * largest - FIRST_BLOCK), 4 * briefing.episodes * briefing.horizon)
 
 
 def model_bytes(briefing: Briefing, *, shared: bool) -> int:
-    """Bound a replica's model, even if every step shows it a transition that it has not seen."""
+    """Bound a replica's model."""
     layers = 1 if shared else briefing.horizon
     cells = layers * briefing.states * briefing.prefixes * briefing.actions
-    # A cell's blocks double, so all of them together have under four entries a next state.
-    largest = max(FIRST_BLOCK, 1 << (briefing.states - 1).bit_length())
-    entries = min(cells * (2 * largest - FIRST_BLOCK), 4 * briefing.episodes * briefing.horizon)
-    # An entry has 8 bytes. While the pool grows by half, the old one is still there.
-    return 32 * cells + 20 * (entries + FIRST_BLOCK)
+    return 32 * cells + 8 * most_entries(briefing, cells) + 128
 
 
 def shares_model(briefing: Briefing) -> bool:
@@ -41,9 +44,8 @@ def planner_bytes(briefing: Briefing) -> int:
 
 
 def _psrl_bytes(briefing: Briefing) -> int:
-    """Add the drawn MDP, which all replicas share and which is no larger than one model."""
-    draw = model_bytes(briefing, shared=shares_model(briefing)) // briefing.replicas
-    return planner_bytes(briefing) + draw
+    """Add the drawn MDP, which is no larger than the model."""
+    return planner_bytes(briefing) + model_bytes(briefing, shared=shares_model(briefing))
 
 
 def _shared_psrl_bytes(briefing: Briefing) -> int:

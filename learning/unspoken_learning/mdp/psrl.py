@@ -7,147 +7,100 @@ Gaussian noise normal, from the prior N(1/2, 1/4). One model serves all stages i
 
 import math
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from unspoken_learning.mdp import shares_model
-from unspoken_learning.mdp.greedy import Greedy, best_value, stages_left
-from unspoken_learning.mdp.model import SCORES, VISITS, Counts, EmpiricalModel, block_of, unpack
-from unspoken_learning.mdp.steps import Steps
+from unspoken_learning.mdp.greedy import Greedy, stages_left
+from unspoken_learning.mdp.model import SCORES, VISITS, EmpiricalModel, unpack
 from unspoken_learning.shared_seed import SharedSeed
-from unspoken_protocol.contract import Briefing
-from unspoken_protocol.draws import gamma, integer, normal
-from unspoken_runtime.arrays import Floats, Ints, Streams
-from unspoken_runtime.kernels import inlined, kernel
-
-
-class Draw(NamedTuple):
-    """Scratch space for one layer of one replica's drawn MDP. A cell's chances sum to one."""
-
-    scores: Floats
-    """`[cell]`"""
-    pseudo_states: Ints
-    """`[cell]`: the next state of the pseudo-visit."""
-    pseudo_chances: Floats
-    """`[cell]`"""
-    chances: Floats
-    """`[entry]`, as in the model's pool."""
+from unspoken_protocol.contract import CompiledBriefing
 
 
 class Psrl(Greedy):
-    """A table of over `budget` values is drawn only every `values / budget` episodes."""
+    """A table of over `budget` values is drawn only every `values / budget` episodes.
 
-    def __init__(self, briefing: Briefing, *, budget: float) -> None:
+    One layer of the drawn MDP has `scores`, `pseudo_states` and `pseudo_chances` for each of its
+    cells, and `chances` for each entry of the model's pool. A cell's chances sum to one.
+    """
+
+    def __init__(self, briefing: CompiledBriefing, *, budget: float) -> None:
         super().__init__(briefing, stages_left(briefing))
-        self.model = EmpiricalModel(briefing, shared=shares_model(briefing))
-        self.episodes = np.zeros(briefing.replicas, np.int64)
-        self._period = math.ceil(self._q[0].size / budget)
+        self._shared = shares_model(briefing)
+        self.model = EmpiricalModel(briefing, shared=self._shared)
+        self.episodes = 0
+        cells = self.q[0].size
+        self.scores, self.pseudo_chances = np.zeros(cells), np.zeros(cells)
+        self.pseudo_states, self.chances = (
+            np.zeros(cells, np.int64),
+            np.zeros(self.model.pool.shape),
+        )
+        self.scratch = (*self.scratch, "scores", "pseudo_chances", "pseudo_states", "chances")
+        self._period = math.ceil(self.q.size / budget)
         self._sigma = briefing.sigma / briefing.span if briefing.noise == "gaussian" else -1.0
-        cells = self._q[0, 0].size
-        self._cells = (np.empty(cells), np.empty(cells, np.int64), np.empty(cells))
 
-    def update(self, steps: Steps) -> None:
-        self.model.record(steps)
-        if steps.stage == self._briefing.horizon - 1:
-            draw = Draw(*self._cells, np.empty(self.model.pool.shape[1]))
-            _plan(
-                self.model.counts, draw, self._q, self.v, self.streams, self.episodes,
-                self._period, self._sigma, self._seen, steps.replica,
-            )  # fmt: skip
+    def update(self, stage: int) -> None:
+        self.model.record(self.steps, stage)
+        if stage == len(self.q) - 1:
+            for _ in range(self.steps.count):
+                self.episodes += 1
+                if self.episodes % self._period == 0:
+                    self.plan()
+
+    def plan(self) -> None:
+        horizon, states, prefixes, actions = self.q.shape
+        for stage in range(horizon - 1, -1, -1):
+            layer = self.model.cell(stage, 0, 0, 0)
+            if stage == horizon - 1 or not self._shared:
+                for offset in range(len(self.scores)):
+                    self.draw_cell(layer, offset)
+            for state in range(states):
+                q = self.q[stage, state]
+                for prefix in range(prefixes):
+                    for action in range(actions):
+                        if q[prefix, action] > -math.inf:
+                            offset = (state * prefixes + prefix) * actions + action
+                            q[prefix, action] = self.drawn_value(stage, layer, offset)
+                self.v[stage, state] = self.best_value(stage, state)
+
+    def draw_cell(self, layer: int, offset: int) -> None:
+        self.scores[offset] = self.draw_score(layer + offset)
+        self.pseudo_states[offset] = self.rng.integers(self.q.shape[1])
+        first, end = self.model.block_of(layer + offset)
+        pool, chances = self.model.pool[first:end], self.chances[first:end]
+        total = pseudo_weight = self.rng.gamma(1.0)
+        for entry in range(len(pool)):
+            _, visits = unpack(pool[entry])
+            chances[entry] = self.rng.gamma(float(visits)) if visits else 0.0
+            total += chances[entry]
+        for entry in range(len(pool)):
+            chances[entry] /= total
+        self.pseudo_chances[offset] = pseudo_weight / total
+
+    def draw_score(self, cell: int) -> float:
+        """Draw a mean score. `_sigma` is negative unless the noise is Gaussian."""
+        visits, total = self.model.sums[cell, VISITS], self.model.sums[cell, SCORES]
+        if self._sigma >= 0:
+            prior = max(4 * self._sigma**2, 1e-12)  # The prior's worth in visits.
+            spread = math.sqrt(prior / 4 / (visits + prior))
+            return self.rng.normal((total + prior / 2) / (visits + prior), spread)
+        total = min(max(total, 0.0), visits)  # A share of an episode's total may leave the range.
+        return self.rng.beta(1 + total, 1 + visits - total)
+
+    def drawn_value(self, stage: int, layer: int, offset: int) -> float:
+        """Return a cell's Q in the drawn MDP, given the next stage's V."""
+        next_v = self.v[stage + 1]
+        value: float = self.scores[offset]
+        value += self.pseudo_chances[offset] * next_v[self.pseudo_states[offset]]
+        first, end = self.model.block_of(layer + offset)
+        for entry in range(first, end):
+            successor, _ = unpack(self.model.pool[np.uint64(entry)])
+            value += self.chances[np.uint64(entry)] * next_v[successor]
+        return value
 
 
 class SharedPsrl(SharedSeed):
     def __init__(
-        self, briefing: Briefing, *, budget: float, offered: list[int] | None = None
+        self, briefing: CompiledBriefing, *, budget: float, offered: list[int] | None = None
     ) -> None:
         super().__init__(briefing, partial(Psrl, budget=budget), offered)
-
-
-@inlined
-def _draw_score(streams: Streams, replica: int, sums: Floats, sigma: float) -> float:
-    """Draw a mean score. `sigma` is negative unless the noise is Gaussian."""
-    visits: float = sums[VISITS]
-    total: float = sums[SCORES]
-    if sigma >= 0:
-        prior = max(4 * sigma**2, 1e-12)  # The prior's worth in visits.
-        spread = math.sqrt(prior / 4 / (visits + prior))
-        return (total + prior / 2) / (visits + prior) + spread * normal(streams, replica)
-    total = min(max(total, 0.0), visits)  # A share of an episode's total may leave the range.
-    wins = gamma(streams, replica, 1 + total)
-    return wins / (wins + gamma(streams, replica, 1 + visits - total))
-
-
-@kernel
-def _draw_layer(
-    counts: Counts,
-    draw: Draw,
-    streams: Streams,
-    sigma: float,
-    states: int,
-    replica: int,
-    stage: int,
-) -> None:
-    for offset in range(len(draw.scores)):
-        cell = stage * counts.stride + offset
-        draw.scores[offset] = _draw_score(streams, replica, counts.sums[replica, cell], sigma)
-        draw.pseudo_states[offset] = integer(streams, replica, states)
-        first, end = block_of(counts, replica, cell)
-        total = pseudo_weight = gamma(streams, replica, 1.0)
-        for entry in range(first, end):
-            _, visits = unpack(counts.pool[replica, entry])
-            draw.chances[entry] = gamma(streams, replica, float(visits)) if visits else 0.0
-            total += draw.chances[entry]
-        for entry in range(first, end):
-            draw.chances[entry] /= total
-        draw.pseudo_chances[offset] = pseudo_weight / total
-
-
-@inlined
-def _value(
-    counts: Counts, draw: Draw, next_v: Floats, replica: int, stage: int, offset: int
-) -> float:
-    """Return a cell's Q in the drawn MDP, given the next stage's V."""
-    value: float = (
-        draw.scores[offset] + draw.pseudo_chances[offset] * next_v[draw.pseudo_states[offset]]
-    )
-    first, end = block_of(counts, replica, stage * counts.stride + offset)
-    for entry in range(first, end):
-        successor, _ = unpack(counts.pool[replica, entry])
-        value += draw.chances[entry] * next_v[successor]
-    return value
-
-
-@kernel
-def _plan(
-    counts: Counts,
-    draw: Draw,
-    q: Floats,
-    v: Floats,
-    streams: Streams,
-    episodes: Ints,
-    period: int,
-    sigma: float,
-    seen: int,
-    replicas: Ints,
-) -> None:
-    _, horizon, states, prefixes, actions = q.shape
-    for replica in replicas:
-        episodes[replica] += 1
-        if episodes[replica] % period:
-            continue
-        for stage in range(horizon - 1, -1, -1):
-            if stage == horizon - 1 or counts.stride:
-                _draw_layer(counts, draw, streams, sigma, states, replica, stage)
-            next_v = v[replica, stage + 1]
-            for state in range(states):
-                values = q[replica, stage, state]
-                for prefix in range(prefixes):
-                    for action in range(actions):
-                        if values[prefix, action] == -math.inf:
-                            continue
-                        offset = (state * prefixes + prefix) * actions + action
-                        values[prefix, action] = _value(
-                            counts, draw, next_v, replica, stage, offset
-                        )
-                v[replica, stage, state] = best_value(values, seen)

@@ -98,7 +98,9 @@ class AecGame(AECEnv[str, dict[str, Any], Any]):  # type: ignore[misc]  # Pettin
             np.ravel_multi_index([[taken[i]] for i in levels], [problem.sizes[i] for i in levels])
             for levels in problem.branches
         ]
-        scores, self._state = self._world.step(self._episode, self._stage, self._state, joint)
+        scores, self._state = self._world.step(
+            self._episode, self._stage, self._state, np.array(joint)
+        )
         self._stage, self._taken = self._stage + 1, []
         low, high = problem.range
         rewards = (low + (high - low) * float(score[0]) for score in scores)

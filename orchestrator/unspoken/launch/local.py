@@ -106,19 +106,26 @@ def _play_in_process(
     from unspoken_environment.agents import InProcess  # These load numba, which takes a while.
     from unspoken_environment.run import Run
     from unspoken_learning.agent import Agent
+    from unspoken_runtime.kernels import allowed_threads
 
     def state(role: str) -> Path | None:
         return folder.state(role) if folder else None
 
     environment, tickets = _tickets(spec, description, folder, "inproc:/")
-    agents = [
-        Agent(replace(ticket, crashes=()), catalogue_of(seat.name), state(seat.name), reporter.say)
-        for ticket, seat in zip(tickets, spec.plan.seats, strict=True)
-    ]
+    agents = []
+    for ticket, seat in zip(tickets, spec.plan.seats, strict=True):
+        place = catalogue_of(seat.name), state(seat.name)
+        agents.append(Agent(replace(ticket, crashes=()), *place, reporter.say, warm=False))
     record = folder.record if folder and description.record else None
     run = Run(environment, state("environment"), record, reporter, linked=False)
     with run.kept_by(keep):
-        run.play(InProcess([agent.apply for agent in agents]))
+        if all(agent.compiled for agent in agents) and not (record or spec.plan.problem.source):
+            all_saves = spec.scenario.recovery.checkpoint_every is not None
+            run.play_compiled(agents, allowed_threads(), all_saves)
+        else:
+            for agent in agents:
+                agent.compile()
+            run.play(InProcess([agent.apply for agent in agents]))
 
 
 def _tickets(
