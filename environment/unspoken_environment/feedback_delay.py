@@ -9,7 +9,7 @@ from unspoken_protocol.contract import Feedback
 from unspoken_protocol.seats import Seat
 from unspoken_runtime.arrays import Floats, Ints
 from unspoken_runtime.compiled.replicas import Compiled, Replicas
-from unspoken_runtime.kernels import kernel
+from unspoken_runtime.kernels import kernel, seldom
 from unspoken_runtime.stateful import Stateful
 
 STATE, ACTION, NEXT_STATE, EARLIER = range(4)
@@ -49,6 +49,7 @@ class Queues(Compiled):
     def slot_of(self, episode: int) -> int:
         return episode % int(self.scores.shape[1])
 
+    @seldom
     def put(self, stage: int, slot: int, piece: Piece, earlier: Ints, lost: bool) -> int:
         """Take in the piece of this slot's episode, and return how many pieces are due now."""
         slots = self.scores.shape[1]
@@ -70,6 +71,7 @@ class Queues(Compiled):
             ends[LAST], ends[LENGTH] = slot, ends[LENGTH] + 1
         return int(self.ends[stage, slot, LENGTH])
 
+    @seldom
     def take(self, stage: int, slot: int, earlier: Ints) -> Piece:
         """Release the oldest piece that is due, and write its earlier actions into `earlier`."""
         ends = self.ends[stage, slot]

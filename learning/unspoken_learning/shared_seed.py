@@ -56,7 +56,8 @@ class SharedSeed(Rule):
         joint += self._below * (feedback.action - joint // self._below % self._actions)
         stride = self._below * self._actions
         for level in range(len(self._above) - 1, -1, -1):
-            if (seen := feedback.earlier_actions[level]) != MISSED:
+            seen = feedback.earlier_actions[level]
+            if seen != MISSED:
                 joint += stride * (seen - joint // stride % self._above[level])
             stride *= self._above[level]
         self.central.learn(

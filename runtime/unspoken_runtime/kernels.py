@@ -23,11 +23,12 @@ from numba.core.runtime import rtsys
 from platformdirs import user_cache_dir
 
 from unspoken_runtime.fingerprint import fingerprint
+from unspoken_runtime.pipelines import KernelCompiler, PartCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-METHOD = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+METHOD = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "pipeline_class": PartCompiler}
 """numba's options for the methods of compiled classes, which Python never calls."""
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _config: Any = numba.config
@@ -35,14 +36,23 @@ _config: Any = numba.config
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code between runs."""
-    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled: Any = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
     """Compile a function that kernels call, into each of them."""
-    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(**METHOD)(function))
+
+
+def seldom(method: Function) -> Function:
+    """Mark a method of a compiled class that most steps do without.
+
+    It is not copied into its callers, which keeps the loop short and quick to compile.
+    """
+    vars(method)["options"] = {"forceinline": False}
+    return method
 
 
 @inlined

@@ -31,8 +31,10 @@ from unspoken_runtime.compiled.replicas import Replicas
 
 FIRST_STEPS, GROWTH = 1000, 30
 """The first stretch has about this many steps, and each is at most this many times the last."""
-SHARES = 8
-"""Each thread's replicas are handed out in this many parts, in case one core is slower."""
+VISIT = 1e-5
+"""With very many replicas, a stretch gives each this many seconds, to be worth fetching it for."""
+SHARES, LARGEST_SHARE = 8, 1024
+"""Each thread's replicas are handed out in this many parts or more, in case one core is slower."""
 MOST_SUMS = 2**21
 """A stretch ends early rather than keep more numbers than this for the curves."""
 
@@ -66,12 +68,14 @@ class CompiledLoop:
         self._games = Replicas(one, plan.replicas)
         self._threads = min(threads, plan.replicas)
         shares = min(plan.replicas, SHARES * threads if threads > 1 else 1)
+        shares = max(shares, plan.replicas // LARGEST_SHARE)
         ends = [plan.replicas * share // shares for share in range(shares + 1)]
         self._shares = [range(first, end) for first, end in pairwise(ends)]
         self._fields = len(tracker.branches), 1 + len(tracker.branches[0].regret)
         self._length = max(1, FIRST_STEPS // (plan.replicas * plan.problem.horizon))
-        none = np.zeros((0, 0, 0, 0))
-        play_legs(self._games, 0, 0, self._legs(0, 0), tracker.plays, tracker.late_plays, none)
+        self._seconds = max(PROGRESS_EVERY, plan.replicas * VISIT / self._threads)
+        games, sums = self._games.apart(range(1)), np.zeros((0, 0, 0, 0))
+        play_legs(games, 0, 0, self._legs(0, 0), tracker.plays, tracker.late_plays, sums)  # Compiles.
 
     def play_stretch(self, first: int, latest_end: int) -> int:
         """Play on from episode `first`, and return the episode at which all replicas then stand."""
@@ -84,7 +88,7 @@ class CompiledLoop:
         self._game.joint[:] = self._games.joints.T[-len(self._game.joint) :]
         tracker.enter_points(sums)
         tracker.move_to(end)
-        fitting = int((end - first) * PROGRESS_EVERY / (time.perf_counter() - began))
+        fitting = int((end - first) * self._seconds / (time.perf_counter() - began))
         self._length = max(1, min(fitting, GROWTH * self._length))
         return end
 
@@ -115,7 +119,8 @@ class CompiledLoop:
         def work(plays: Ints, late: Ints) -> None:
             for share in shares:
                 try:
-                    play_legs(self._games, share.start, share.stop, legs, plays, late, sums)
+                    games = self._games.apart(share)
+                    play_legs(games, share.start, share.stop, legs, plays, late, sums)
                 except Exception as error:
                     failures[share] = error
                     return

@@ -54,12 +54,12 @@ def play_legs(
     late: Ints,
     sums: Floats,
 ) -> None:
-    """Take the replicas from `first` up to `end` through all legs, one replica after another.
+    """Take these replicas, numbered from `first` up to `end`, through all legs, one by one.
 
     `plays` is `[window, state, choice]`, and `sums` is `[branch, field, point, replica]`.
     """
     for replica in range(first, end):
-        game = games[replica]
+        game = games[replica - first]
         for number in range(len(legs)):
             leg = legs[number]
             counts = Counts(plays[leg[WINDOW]], late[: len(late) * leg[LATE]])

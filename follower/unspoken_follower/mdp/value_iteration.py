@@ -14,6 +14,7 @@ from unspoken_learning.mdp.greedy import Greedy
 from unspoken_learning.mdp.model import SCORES, VISITS, EmpiricalModel
 from unspoken_protocol.contract import CompiledBriefing
 from unspoken_runtime.arrays import Floats
+from unspoken_runtime.kernels import seldom
 
 
 class ValueIteration(Greedy):
@@ -40,12 +41,14 @@ class ValueIteration(Greedy):
                     for state in range(self.q.shape[1]):
                         self.back_up(earlier, state)
 
+    @seldom
     def back_up(self, stage: int, state: int) -> None:
         left, q, model = len(self.q) - stage, self.q[stage, state], self.model
         for prefix in range(q.shape[0]):
             for action in range(q.shape[1]):
                 cell = model.cell(stage, state, prefix, action)
-                if (visits := model.sums[cell, VISITS]) > 0:
+                visits = model.sums[cell, VISITS]
+                if visits > 0:
                     next_total, _ = model.next_value_moments(cell, self.v[stage + 1])
                     total = model.sums[cell, SCORES] + next_total
                     total += self._root * math.sqrt(visits) + self._linear * left

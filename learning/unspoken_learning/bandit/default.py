@@ -27,6 +27,7 @@ from unspoken_learning.bandit.choose_ahead import ChoosesAhead
 from unspoken_learning.bandit.noise import BOUNDED, known_variance
 from unspoken_protocol.contract import Briefing, CompiledBriefing, CompiledFeedback, CompiledView
 from unspoken_runtime.arrays import Floats
+from unspoken_runtime.kernels import seldom
 
 ALONE, EARLY, LATE = 4 / 3, 0.6, 0.3
 """The inflation with nobody below, and what each further joint action adds to it early and late."""
@@ -144,6 +145,7 @@ class Default(ChoosesAhead):
             mean += precision / (received * spread) * (score - mean)
         row[MEAN, action], row[SPREAD, action] = mean, spread
 
+    @seldom
     def choose(self, prefix: int) -> None:
         row, index = self.arms[prefix], self.index
         self.fill_index(prefix, largest(row[MEAN]))
@@ -154,6 +156,7 @@ class Default(ChoosesAhead):
                     index[action] = _FORCED / row[PLAYS, action]
         self.next_action[prefix], self.most_penalty[prefix] = argmax(index, self.rng), -math.inf
 
+    @seldom
     def fill_index(self, prefix: int, best: float) -> None:
         """Write the formula's sum for each action, negated, into `index`."""
         row, terms, mean_penalty = self.arms[prefix], self._terms[prefix], self.mean_penalty(prefix)
@@ -199,6 +202,7 @@ class Default(ChoosesAhead):
         self.least_mean[prefix], self.most_penalty[prefix] = least, penalty + lead / 1.5
         return bool(lead > 0)
 
+    @seldom
     def count_pending(self, slot: int, prefix: int, action: int) -> None:
         """Count a new play as pending. An old play that is still in its slot is taken as lost."""
         if self.in_flight[slot] != _EMPTY:
@@ -210,6 +214,7 @@ class Default(ChoosesAhead):
         self.add_plays(prefix, action, 1)
         self.choose(prefix)
 
+    @seldom
     def end_pending(self, feedback: CompiledFeedback) -> bool:
         """Note that a play's feedback has come, and return whether that play was pending."""
         slot = feedback.episode % len(self.in_flight)

@@ -14,7 +14,7 @@ from unspoken_learning.mdp.steps import Steps
 from unspoken_protocol.contract import Briefing
 from unspoken_runtime.arrays import Floats
 from unspoken_runtime.compiled.replicas import Compiled
-from unspoken_runtime.kernels import inlined
+from unspoken_runtime.kernels import inlined, seldom
 
 VISITS, SCORES, SQUARES = range(3)
 FIRST, CAPACITY = range(2)
@@ -55,8 +55,10 @@ class EmpiricalModel(Compiled):
             sums[VISITS] += 1
             sums[SCORES] += score
             sums[SQUARES] += score**2
-            while (slot := self.slot_for(cell, successor)) < 0:
+            slot = self.slot_for(cell, successor)
+            if slot < 0:
                 self.enlarge(cell)
+                slot = self.slot_for(cell, successor)
             self.pool[slot] = (self.pool[slot] | successor) + _ONE_VISIT
 
     def next_value_moments(self, cell: int, values: Floats) -> tuple[float, float]:
@@ -80,6 +82,7 @@ class EmpiricalModel(Compiled):
                 return slot
         return -1
 
+    @seldom
     def enlarge(self, cell: int) -> None:
         first, end = self.block_of(cell)
         room = max(2 * (end - first), FIRST_BLOCK)

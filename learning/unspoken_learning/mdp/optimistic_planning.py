@@ -27,7 +27,7 @@ from unspoken_learning.mdp.greedy import Greedy, stages_left
 from unspoken_learning.mdp.model import SCORES, SQUARES, VISITS, EmpiricalModel
 from unspoken_protocol.contract import Briefing, CompiledBriefing
 from unspoken_runtime.arrays import Floats
-from unspoken_runtime.kernels import inlined
+from unspoken_runtime.kernels import inlined, seldom
 
 ROUND_BITS = 3
 """A number is round if it has at most this many significant bits."""
@@ -114,6 +114,7 @@ class OptimisticPlanner(Greedy):
                 if _is_round(self.ended):
                     self.replan()
 
+    @seldom
     def replan(self) -> None:
         horizon, states, prefixes, _ = self.q.shape
         for stage in range(horizon - 1, -1, -1):
@@ -122,6 +123,7 @@ class OptimisticPlanner(Greedy):
                     self.back_up(stage, state, prefix, _ALL)
                 self.v[stage, state] = self.state_value(stage, state)
 
+    @seldom
     def back_up(self, stage: int, state: int, prefix: int, only: int) -> None:
         """Recompute a row of Q: `_ALL` of it, or `only` one action and any that looked untried."""
         q, next_v, left = self.q[stage, state, prefix], self.v[stage + 1], len(self.q) - stage - 1
@@ -133,6 +135,7 @@ class OptimisticPlanner(Greedy):
                     value = higher(model.value(row, action, next_v, left), value)
                 q[action] = value
 
+    @seldom
     def state_value(self, stage: int, state: int) -> float:
         """In a general-sum game, weigh the leader's actions by how often it plays them."""
         best, total, weights = -math.inf, 0.0, 0.0

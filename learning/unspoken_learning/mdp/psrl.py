@@ -15,6 +15,7 @@ from unspoken_learning.mdp.greedy import Greedy, stages_left
 from unspoken_learning.mdp.model import SCORES, VISITS, EmpiricalModel, unpack
 from unspoken_learning.shared_seed import SharedSeed
 from unspoken_protocol.contract import CompiledBriefing
+from unspoken_runtime.kernels import seldom
 
 
 class Psrl(Greedy):
@@ -47,6 +48,7 @@ class Psrl(Greedy):
                 if self.episodes % self._period == 0:
                     self.plan()
 
+    @seldom
     def plan(self) -> None:
         horizon, states, prefixes, actions = self.q.shape
         for stage in range(horizon - 1, -1, -1):

@@ -12,6 +12,7 @@ import numpy as np
 from unspoken_learning.mdp.steps import ACTION, PREFIX, STATE, Step, Steps
 from unspoken_protocol.contract import Briefing, CompiledFeedback, CompiledView
 from unspoken_runtime.compiled.replicas import Compiled
+from unspoken_runtime.kernels import seldom
 
 
 class Totals(Compiled):
@@ -31,14 +32,17 @@ class Totals(Compiled):
         # A total's score counts the range's lower end once, and a sum of scores once a stage.
         self._offset = (briefing.horizon - 1) * briefing.range[0] / briefing.span
 
+    @seldom
     def record(self, view: CompiledView, action: int) -> None:
         path = self.paths[:, view.episode % self.paths.shape[1], view.stage]
         path[STATE], path[PREFIX], path[ACTION] = view.state, view.prefix, action
 
+    @seldom
     def correct(self, feedback: CompiledFeedback) -> None:
         """Note the action that was really played, since it may have been a fallback."""
         self.paths[ACTION, feedback.episode % self.paths.shape[1], feedback.stage] = feedback.action
 
+    @seldom
     def split(self, steps: Steps) -> None:
         """Given the last steps of episodes with their totals, fill in all their stages."""
         for piece in range(steps.count):

@@ -45,8 +45,8 @@ def naming_the_line(trusted: bool) -> Iterator[None]:
     try:
         yield
     except (NumbaError, UnsupportedBytecodeError) as error:
-        if trusted:
-            raise
+        if trusted:  # numba would try each caller again, which doubles the wait at every level.
+            raise TypeError(str(error)) from None
         text = re.sub(r"\x1b\[\d+m", "", str(error))
         text = re.sub(r"_[0-9a-f]{24}", "", text)
         reasons = [line.strip() for line in text.splitlines() if not _NOISE.match(line.strip())]

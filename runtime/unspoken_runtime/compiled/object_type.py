@@ -7,14 +7,14 @@ thus data, and no part of the type, so that one compilation serves them all.
     a constant number    its bits
     a number of state    its address in replica 0, and the bytes from one replica to the next
     an array             the same two, then its shape
-    another object       that object's whole table
+    another object       that object's whole table, as has a list of one
     a list of objects    the address of their tables, which follow one another, and their count
 """
 
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -77,21 +77,19 @@ class ObjectType(types.Type):
         """Return a method as a numba function, which takes `self` first."""
         if method not in self._compiled:
             function = renamed(self.methods[method], f"{self.name}_{method}")
-            jit = numba.njit(**METHOD) if self.trusted else checked.checked
+            options = METHOD | getattr(self.methods[method], "options", {})
+            jit = numba.njit(**options) if self.trusted else checked.checked
             self._compiled[method] = jit(function)
         return types.Dispatcher(self._compiled[method])
-
-    @cached_property
-    def replicas_type(self) -> "ReplicasType":
-        return ReplicasType(self)
 
 
 class ReplicasType(types.Type):
     """All replicas of an object, as a kernel takes them. An index picks one."""
 
-    def __init__(self, item: ObjectType) -> None:
-        self.item, self.all_trusted = item, item.all_trusted
-        super().__init__(f"Replicas_{item.name}")
+    def __init__(self, item: ObjectType, apart: bool) -> None:
+        """Replicas that are `apart` have a table each, in which each is replica 0."""
+        self.item, self.apart, self.all_trusted = item, apart, item.all_trusted
+        super().__init__(f"{'Apart' if apart else 'Replicas'}_{item.name}")
 
 
 class ListType(types.SimpleIterableType):
@@ -220,8 +218,11 @@ def _get(context: Any, builder: Any, kind: ObjectType, this: Any, name: str) -> 
         inner = builder.gep(table, [_WORD(field.slot)])
         return cgutils.make_anonymous_struct(builder, [inner, replica])
     if isinstance(field.type, ListType):
-        tables = builder.inttoptr(_word(builder, table, field.slot), _TABLE)
-        count = _WORD(1) if field.type.single else _size(builder, table, field.slot + 1)
+        if field.type.single:
+            tables, count = builder.gep(table, [_WORD(field.slot)]), _WORD(1)
+        else:
+            tables = builder.inttoptr(_word(builder, table, field.slot), _TABLE)
+            count = _size(builder, table, field.slot + 1)
         return cgutils.make_anonymous_struct(builder, [tables, replica, count])
     if isinstance(field.type, types.Array):
         return _get_array(context, builder, this, field)
@@ -281,7 +282,21 @@ def _typed(function: Any, kind: type, result: Callable[[Any], Any]) -> Any:
 
 @_typed(operator.getitem, ReplicasType, lambda kind: kind.item)  # type: ignore[untyped-decorator]
 def _replica(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return cgutils.make_anonymous_struct(builder, [builder.extract_value(args[0], 0), args[1]])
+    kind, table, replica = signature.args[0], builder.extract_value(args[0], 0), args[1]
+    if kind.apart:
+        table, replica = builder.gep(table, [builder.mul(replica, _WORD(kind.item.words))]), _WORD(0)
+    import os
+    if os.environ.get("UD"):
+        slot = cgutils.alloca_once_value(builder, table)
+        table = builder.load(slot)
+        from llvmlite.ir import Instruction
+        fn = cgutils.get_or_insert_function(builder.module, ir.FunctionType(ir.VoidType(), [ir.IntType(1)]), "llvm.assume")
+        call = builder.call(fn, [ir.IntType(1)(1)])
+        orig = call.descr
+        def descr(buf):
+            buf.append(f'call void @llvm.assume(i1 true) [ "dereferenceable"(ptr {table.get_reference()}, i64 {8*kind.item.words}), "align"(ptr {table.get_reference()}, i64 8) ]\n')
+        call.descr = descr
+    return cgutils.make_anonymous_struct(builder, [table, replica])
 
 
 def _item(builder: Any, item: ObjectType, items: Any, index: Any) -> Any:

@@ -2,14 +2,16 @@
 
 from collections.abc import Collection, Mapping
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
 
 import numba
 import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from unspoken_runtime.compiled.object_type import Field, ListType, ObjectType
+from unspoken_runtime.arrays import Ints
+from unspoken_runtime.compiled.object_type import Field, ListType, ObjectType, ReplicasType
 from unspoken_runtime.errors import InputError
 from unspoken_runtime.stateful import Stateful
 
@@ -52,6 +54,8 @@ class Replicas(Stateful, Generic[Object]):
         self._count, self._made = count, {} if made is None else made
         self._kept: list[Any] = [prototype]  # Whatever the table points to must stay alive.
         self._table: list[int] = []
+        self._moving: list[int] = []  # Where it has an address of state, and then that one's stride.
+        self._lists: dict[int, list[Replicas[Any]]] = {}  # By where it points to their tables.
         vars(self).update(growing=declared.growing, former_names=declared.former_names)
         values = {name: _plain(value) for name, value in _attributes(prototype).items()}
         constants = {name for name in values if name[0] == "_" or name not in vars(prototype)}
@@ -69,7 +73,7 @@ class Replicas(Stateful, Generic[Object]):
                 axis = declared.replica_axis.get(name)
                 vars(self)[name] = np.moveaxis(shown, 0, axis) if axis else shown
         self._type = ObjectType(type(prototype), fields, len(self._table), declared is prototype)
-        self._numba_type_ = self._type.replicas_type
+        self._numba_type_ = ReplicasType(self._type, apart=False)
         self._address = self._keep(np.array(self._table, np.int64))
 
     if TYPE_CHECKING:
@@ -79,10 +83,29 @@ class Replicas(Stateful, Generic[Object]):
 
         def __getattr__(self, name: str) -> Any: ...
 
+    def apart(self, replicas: range) -> "Replicas[Object]":
+        """Return some of the replicas for a kernel that stays long with each, numbered from 0.
+
+        Each gets a table of its own, so that no access has to work out the replica's address.
+        """
+        kept: list[Any] = [self]
+        address = _address(self._tables(np.array(replicas), kept), kept)
+        kind = ReplicasType(self._type, apart=True)
+        return cast(Any, SimpleNamespace(_numba_type_=kind, _address=address, _kept=kept))
+
+    def _tables(self, replicas: Ints, kept: list[Any]) -> Ints:
+        tables, moving = np.tile(self._table, (len(replicas), 1)), np.array(self._moving, int)
+        tables[:, moving] += replicas[:, None] * tables[0, moving + 1]
+        for slot, items in self._lists.items():
+            theirs = np.stack([item._tables(replicas, kept) for item in items], axis=1)
+            tables[:, slot] = _address(theirs, kept) + np.arange(len(replicas)) * theirs[0].nbytes
+        return tables
+
     def _add(self, name: str, value: Any, view: NDArray[Any] | None) -> tuple[Field | str, Any]:
         """Enter an attribute in the table. Return its field, and what stands for it in Python."""
         slot = len(self._table)
         if view is not None:
+            self._moving.append(slot)
             self._table += [self._keep(view), view.strides[0], *view.shape[1:]]
             kind = numba.from_dtype(view.dtype)
             kind = types.Array(kind, view.ndim - 1, "C") if view.ndim > 1 else kind
@@ -98,13 +121,17 @@ class Replicas(Stateful, Generic[Object]):
             return Field(kind, slot, True, len(value) if short else None), None
         if isinstance(value, Replicas) or is_compiled(value):
             child = self._child(value)
-            self._table += child._table
+            self._include(child)
             return Field(child._type, slot, True), child
         if isinstance(value, list | tuple) and value and all(map(_is_object, value)):
             children = list(map(self._child, value))
             if len({child._type for child in children}) == 1:
-                tables = np.array([child._table for child in children], np.int64)
-                self._table += [self._keep(tables), len(children)]
+                if len(children) == 1:
+                    self._include(children[0])
+                else:
+                    tables = np.array([child._table for child in children], np.int64)
+                    self._table += [self._keep(tables), len(children)]
+                    self._lists[slot] = children
                 return Field(ListType(children[0]._type, len(children) == 1), slot, True), children
         return (
             f"`{name}` holds a {type(value).__name__}, and compiled code can use only numbers, "
@@ -119,10 +146,20 @@ class Replicas(Stateful, Generic[Object]):
         self._kept.append(value)
         return value
 
+    def _include(self, child: "Replicas[Any]") -> None:
+        start = len(self._table)
+        self._table += child._table
+        self._moving += [start + slot for slot in child._moving]
+        self._lists |= {start + slot: items for slot, items in child._lists.items()}
+
     def _keep(self, array: NDArray[Any]) -> int:
-        self._kept.append(array)
-        address: int = array.__array_interface__["data"][0]
-        return address
+        return _address(array, self._kept)
+
+
+def _address(array: NDArray[Any], kept: list[Any]) -> int:
+    kept.append(array)
+    address: int = array.__array_interface__["data"][0]
+    return address
 
 
 def same_type(one: Replicas[Any], other: Replicas[Any]) -> bool:
