@@ -4,7 +4,6 @@ Left alone, it would optimise every function with all that it calls, and make ma
 The compiled loop nests ten calls deep, and took five times as long to compile.
 """
 
-import os
 from typing import Any, ClassVar
 
 from llvmlite.binding import Linkage, create_pass_builder, create_pipeline_tuning_options
@@ -34,9 +33,7 @@ class _KernelLibrary(JITCodeLibrary):
             if function.linkage == Linkage.linkonce_odr:
                 function.linkage = Linkage.internal
         options = create_pipeline_tuning_options(speed_level=2)
-        options.loop_unrolling = bool(os.environ.get("UU"))
-        options.loop_vectorization = bool(os.environ.get("UV"))
-        options.loop_interleaving = False
+        options.loop_interleaving = False  # Rows of actions are too short for it.
         builder = create_pass_builder(self._codegen._tm, options)
         builder.getModulePassManager().run(self._final_module, builder)
 

@@ -42,6 +42,8 @@ class Ucb1(ChoosesAhead):
         self.leads = np.full((briefing.prefixes, 3), np.inf)
         self.bounds = np.zeros(briefing.actions)
         self._c = c
+        self._scales = np.sqrt(c * np.log(np.arange(1, min(briefing.episodes, 2**16) + 1)))
+        """The scale for the first t, since a look-up is quicker."""
 
     def learn(self, feedback: CompiledFeedback) -> None:
         prefix, action = feedback.prefix, feedback.action
@@ -58,35 +60,46 @@ class Ucb1(ChoosesAhead):
 
     def choose(self, prefix: int) -> None:
         terms, lead, rounds = self.terms[prefix], self.leads[prefix], self.rounds[prefix]
-        self.keep_terms(prefix, natural(self.next_action[prefix]))
-        exploration = self._c * math.log(rounds)
-        scale, best, top, second = math.sqrt(exploration), 0, -math.inf, -math.inf
+        if self.has_terms[prefix]:
+            self.keep_terms(prefix, natural(self.next_action[prefix]))
+        else:
+            self.keep_all_terms(prefix)
+        known = rounds <= len(self._scales)
+        scale = self._scales[rounds - 1] if known else math.sqrt(self._c * math.log(rounds))
+        best, top, second = 0, -math.inf, -math.inf
         for action in range(terms.shape[1]):
             bound = terms[MEAN, action] + scale * terms[WIDTH, action]
             best, top, second = ranked(best, top, second, action, bound)
         margin = _ROUNDING * (abs(top) + scale)
-        if self.has_terms[prefix] and top - second > margin:
-            # The scale is concave in t, and no width is above 1.
-            lead[RIVAL], lead[RISE] = second + margin, self._c / (2 * scale * rounds) + margin
-            self.next_action[prefix], lead[SCALE] = best, scale
-        else:
-            self.next_action[prefix], lead[RIVAL] = self.choose_closely(prefix, exploration), np.inf
-
-    def keep_terms(self, prefix: int, action: int) -> None:
-        visits = self.arms[prefix, VISITS, action]
-        if visits:
-            self.terms[prefix, MEAN, action] = self.arms[prefix, TOTAL, action] / visits
-            self.terms[prefix, WIDTH, action] = math.sqrt(1 / visits)
+        if not top - second > margin:
+            best, second = self.choose_closely(prefix, scale, top - margin), top
+        # The scale is concave in t, and no width is above 1.
+        lead[RIVAL], lead[RISE] = second + margin, self._c / (2 * scale * rounds) + margin
+        self.next_action[prefix], lead[SCALE] = best, scale
 
     @seldom
-    def choose_closely(self, prefix: int, exploration: float) -> int:
-        """Choose among bounds that may tie, and bring all terms up to date."""
+    def choose_closely(self, prefix: int, scale: float, least: float) -> int:
+        """Choose among the bounds of `least` or more, which may tie, by the formula itself."""
+        arms, terms = self.arms[prefix], self.terms[prefix]
+        exploration = self._c * math.log(self.rounds[prefix])
         for action in range(len(self.bounds)):
-            total, visits = self.arms[prefix, TOTAL, action], self.arms[prefix, VISITS, action]
-            if visits:
-                self.bounds[action] = (total + math.sqrt(exploration * visits)) / visits
-                self.keep_terms(prefix, action)
-            else:  # The total is minus infinity if the action is not on offer.
-                self.bounds[action] = self.terms[prefix, MEAN, action] = total or math.inf
-        self.has_terms[prefix] = True
+            total, visits = arms[TOTAL, action], arms[VISITS, action]
+            bound = terms[MEAN, action] + scale * terms[WIDTH, action]
+            if bound >= least and visits:
+                bound = (total + math.sqrt(exploration * visits)) / visits
+            self.bounds[action] = bound
         return argmax(self.bounds, self.rng)
+
+    def keep_terms(self, prefix: int, action: int) -> None:
+        total, visits = self.arms[prefix, TOTAL, action], self.arms[prefix, VISITS, action]
+        if visits:
+            self.terms[prefix, MEAN, action] = total / visits
+            self.terms[prefix, WIDTH, action] = math.sqrt(visits) / visits
+        else:  # The total is minus infinity if the action is not on offer.
+            self.terms[prefix, MEAN, action] = total or math.inf
+
+    @seldom
+    def keep_all_terms(self, prefix: int) -> None:
+        for action in range(len(self.bounds)):
+            self.keep_terms(prefix, action)
+        self.has_terms[prefix] = True

@@ -285,17 +285,6 @@ def _replica(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     kind, table, replica = signature.args[0], builder.extract_value(args[0], 0), args[1]
     if kind.apart:
         table, replica = builder.gep(table, [builder.mul(replica, _WORD(kind.item.words))]), _WORD(0)
-    import os
-    if os.environ.get("UD"):
-        slot = cgutils.alloca_once_value(builder, table)
-        table = builder.load(slot)
-        from llvmlite.ir import Instruction
-        fn = cgutils.get_or_insert_function(builder.module, ir.FunctionType(ir.VoidType(), [ir.IntType(1)]), "llvm.assume")
-        call = builder.call(fn, [ir.IntType(1)(1)])
-        orig = call.descr
-        def descr(buf):
-            buf.append(f'call void @llvm.assume(i1 true) [ "dereferenceable"(ptr {table.get_reference()}, i64 {8*kind.item.words}), "align"(ptr {table.get_reference()}, i64 8) ]\n')
-        call.descr = descr
     return cgutils.make_anonymous_struct(builder, [table, replica])
 
 
