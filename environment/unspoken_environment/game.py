@@ -46,8 +46,9 @@ class Game(Stateful):
         return self._joint
 
     def compile(self) -> None:
-        for part in (*self.seats, self.world):
-            part.compile()
+        for seat in self.seats:
+            seat.compile()
+        self.world.compile()
 
     def play(self, episodes: range, agents: Agents, observers: Observers) -> None:
         for episode in episodes:

@@ -1,6 +1,6 @@
-"""Puts one replica of a compiled learner in its seat, for a batch and for the compiled loop alike."""
+"""Puts one replica of a compiled learner in its seat, for a batch or the compiled loop."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from numba import types
 from numba.extending import intrinsic
@@ -86,7 +86,7 @@ class Seated(Compiled):
 class SeatedUsers(Seated):
     """Checks each action of a user's learner. After an error, the attributes say where it was."""
 
-    scratch: ClassVar = ("calling", "episode", "stage", "action")
+    scratch = ("calling", "episode", "stage", "action")
 
     def __init__(self, learner: Any, briefing: Briefing) -> None:
         super().__init__(learner, briefing)

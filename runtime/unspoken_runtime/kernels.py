@@ -28,10 +28,13 @@ from unspoken_runtime.pipelines import KernelCompiler, PartCompiler
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-METHOD = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "pipeline_class": PartCompiler}
+METHOD: dict[str, Any] = _OPTIONS | {
+    "forceinline": True,
+    "no_cpython_wrapper": True,
+    "pipeline_class": PartCompiler,
+}
 """numba's options for the methods of compiled classes, which Python never calls."""
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
-_config: Any = numba.config
 
 
 def kernel(function: Function) -> Function:
@@ -63,7 +66,7 @@ def natural(number: int) -> int:
 
 def allowed_threads() -> int:
     """Return `NUMBA_NUM_THREADS` if it is set, or else the number of cores that may be used."""
-    return int(_config.NUMBA_NUM_THREADS)
+    return int(numba.config.NUMBA_NUM_THREADS)
 
 
 def renamed(function: FunctionType, name: str) -> FunctionType:
@@ -77,7 +80,7 @@ def renamed(function: FunctionType, name: str) -> FunctionType:
     return copy
 
 
-class _Cache(NullCache):
+class _Cache(NullCache):  # type: ignore[misc]
     """One kernel's machine code. Whatever is wrong with the cache costs a compile and no more.
 
     numba's own cache numbers its files through an index, so two kinds of processor can claim one
@@ -87,7 +90,7 @@ class _Cache(NullCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._folder = Path(_config.CACHE_DIR or user_cache_dir("unspoken"))
+        self._folder = Path(numba.config.CACHE_DIR or user_cache_dir("unspoken"))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """Unlike numba, do not ready the compiler first, which takes each process 0.3 s."""
@@ -101,7 +104,7 @@ class _Cache(NullCache):
         if not all(getattr(kind, "all_trusted", True) for kind in sig):
             target_context.refresh()  # A user's code may need numba's allocator and library.
             rtsys.initialize(target_context)
-        return cast(Any, CompileResult)._rebuild(target_context, *pickle.loads(entry))
+        return CompileResult._rebuild(target_context, *pickle.loads(entry))
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         if cres.library.has_dynamic_globals:  # It holds addresses within this process.
@@ -115,7 +118,7 @@ class _Cache(NullCache):
         key = (
             (fingerprint(self._function, repr(METHOD)), signature),
             codegen.magic_tuple(),  # The system, and the processor's model and features.
-            (numba.__version__, sys.implementation.cache_tag, _config.BOUNDSCHECK),
+            (numba.__version__, sys.implementation.cache_tag, numba.config.BOUNDSCHECK),
         )
         digest = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
         return self._folder / f"{self._function.__name__}-{digest}.nbc"

@@ -11,7 +11,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 
-class _PartLibrary(JITCodeLibrary):
+class _PartLibrary(JITCodeLibrary):  # type: ignore[misc]
     """Keeps a function for its callers to link, and makes no machine code of it."""
 
     def _optimize_final_module(self) -> None:
@@ -25,7 +25,7 @@ class _PartLibrary(JITCodeLibrary):
                     function.linkage = linkage
 
 
-class _KernelLibrary(JITCodeLibrary):
+class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
     """The highest level of optimisation would copy the loop for each setting that it tests."""
 
     def _optimize_final_module(self) -> None:
@@ -38,7 +38,7 @@ class _KernelLibrary(JITCodeLibrary):
         builder.getModulePassManager().run(self._final_module, builder)
 
 
-class KernelCompiler(Compiler):
+class KernelCompiler(Compiler):  # type: ignore[misc]
     library: ClassVar[Any] = _KernelLibrary
 
     def define_pipelines(self) -> Any:

@@ -75,7 +75,9 @@ class CompiledLoop:
         self._length = max(1, FIRST_STEPS // (plan.replicas * plan.problem.horizon))
         self._seconds = max(PROGRESS_EVERY, plan.replicas * VISIT / self._threads)
         games, sums = self._games.apart(range(1)), np.zeros((0, 0, 0, 0))
-        play_legs(games, 0, 0, self._legs(0, 0), tracker.plays, tracker.late_plays, sums)  # Compiles.
+        play_legs(
+            games, 0, 0, self._legs(0, 0), tracker.plays, tracker.late_plays, sums
+        )  # Compiles.
 
     def play_stretch(self, first: int, latest_end: int) -> int:
         """Play on from episode `first`, and return the episode at which all replicas then stand."""

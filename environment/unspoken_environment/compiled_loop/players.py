@@ -1,7 +1,7 @@
 """Gives each seat of one replica what `SeatState` would send it, and nothing else."""
 
 from functools import reduce
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -66,9 +66,7 @@ class Player(Compiled):
 
 
 class Alike(Compiled):
-    """Seats in a row whose learners are of one class. However many they are, it is compiled once."""
-
-    scratch: ClassVar = ("players",)
+    """Seats in a row whose learners are of one class. One compilation serves any number."""
 
     def __init__(self, players: list[Any]) -> None:
         self.players: list[Player] = players

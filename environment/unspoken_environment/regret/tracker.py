@@ -72,7 +72,7 @@ class RegretTracker(Stateful):
 
     @property
     def snapshot(self) -> RegretSnapshot:
-        """As of a recent episode's end, so that it is exact however abruptly the run has stopped."""
+        """As of a recent episode's end, so it is exact however abruptly the run has stopped."""
         return self._snapshot
 
     @property

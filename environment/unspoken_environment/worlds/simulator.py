@@ -48,7 +48,7 @@ class Simulator(Compiled):
         self.transitions = _OutcomeSampler(setup, 0, "transitions", used=self._is_mdp)
         self._next_state = problem.models[0].next_state
         self._start = np.concatenate([[0], np.cumsum(problem.start)])
-        self._starts_vary = np.count_nonzero(problem.start) > 1
+        self._starts_vary = bool(np.count_nonzero(problem.start) > 1)
         self._only_start = problem.start.argmax()
         self.rng = setup.stream("start", self._starts_vary)
         self.scratch = ["transitions"] * (not self._is_mdp) + ["rng"] * (not self._starts_vary)
@@ -73,8 +73,8 @@ class Simulator(Compiled):
         """Return a seat's score in the latest step."""
         if len(self.reward_samplers) == 1:
             return self.reward_samplers[0].score
-        first, end = natural(self._first_read[seat]), self._first_read[seat + 1]
-        total = self.reward_samplers[self._read[first]].score
+        first, end = natural(self._first_read[seat]), natural(self._first_read[seat + 1])
+        total: float = self.reward_samplers[self._read[first]].score
         for other in range(first + 1, end):
             total += self.reward_samplers[self._read[other]].score
         return total if end == first + 1 else total / (end - first)

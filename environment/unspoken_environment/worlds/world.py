@@ -44,7 +44,7 @@ class World(Stateful, ABC):
 
     @abstractmethod
     def step(self, episode: int, stage: int, state: Ints, joint: Ints) -> tuple[list[Floats], Ints]:
-        """Given the joint actions `[branch, replica]`, return each seat's scores and the next states."""
+        """Given `joint[branch, replica]`, return each seat's scores and the next states."""
 
     @property
     def logged_steps(self) -> int:

@@ -57,7 +57,7 @@ _NEVER_BEST = -1e30
 _FORCED = 1e30
 """An action that is short of its quota has this index, divided by its plays."""
 _ROOM = 3.0
-"""A lead is checked for a fall in the mean by this many times the most that one score can move it."""
+"""A lead is checked for a fall in the mean of this many times what one score can move it."""
 
 
 class Default(ChoosesAhead):
@@ -65,8 +65,8 @@ class Default(ChoosesAhead):
 
     When feedback is late, a play counts as soon as it is made, or one uncertain action would be
     played over and over until its first score came. A play is *pending* until its feedback comes.
-    `in_flight[episode]` is a ring buffer of those plays, each stored as `prefix * actions + action`,
-    and `pending[prefix, action]` counts them.
+    `in_flight[episode]` is a ring buffer of those plays, each stored as `prefix * actions +
+    action`, and `pending[prefix, action]` counts them.
 
     Most steps repeat the last choice. It is known to stand while that action's mean stays above
     `least_mean[prefix]` and its penalty below `most_penalty[prefix]`.

@@ -16,7 +16,7 @@ from unspoken_learning.shared_seed import SharedSeed
 from unspoken_protocol.contract import CompiledBriefing, CompiledFeedback, CompiledView
 from unspoken_protocol.draws import Stream
 from unspoken_runtime.arrays import Flags, Floats
-from unspoken_runtime.kernels import inlined
+from unspoken_runtime.kernels import inlined, natural
 
 ONES, ZEROS, LOG_BETA = range(3)
 MEAN, PRECISION, DEVIATION = range(3)
@@ -79,11 +79,11 @@ def best_of_betas(posteriors: Floats, allowed: Flags, rng: Stream) -> int:
             first, most = action, posteriors[action, ONES]
     best, threshold, logs = first, -1.0, (math.nan, math.nan)
     for turn in range(first, first + count):
-        action = np.uint64(turn if turn < count else turn - count)
+        action = natural(turn if turn < count else turn - count)
         if allowed[action]:
             draw = beta_above(posteriors[action], threshold, logs, rng)
             if draw > threshold:
-                best, threshold = int(np.int64(action)), draw
+                best, threshold = action, draw
                 logs = math.log(threshold), math.log(1 - threshold)
     return best
 

@@ -92,13 +92,13 @@ class Psrl(Greedy):
     def drawn_value(self, stage: int, layer: int, offset: int) -> float:
         """Return a cell's Q in the drawn MDP, given the next stage's V."""
         next_v = self.v[stage + 1]
-        value: float = self.scores[offset]
+        value = self.scores[offset]
         value += self.pseudo_chances[offset] * next_v[self.pseudo_states[offset]]
         first, end = self.model.block_of(layer + offset)
         for entry in range(first, end):
             successor, _ = unpack(self.model.pool[np.uint64(entry)])
             value += self.chances[np.uint64(entry)] * next_v[successor]
-        return value
+        return float(value)
 
 
 class SharedPsrl(SharedSeed):

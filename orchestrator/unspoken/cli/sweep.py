@@ -32,7 +32,12 @@ COUNT = click.IntRange(min=1)
 @click.option(
     "--split", type=COUNT, metavar="REPLICAS", help="The most that a worker plays at once."
 )
-@options.in_process
+@click.option(
+    "--in-process/--processes",
+    default=None,
+    help="Call the agents with no sockets, or start a process for each.  "
+    "[default: in process where the result is sure to be the same]",
+)
 @options.record
 @options.as_json
 def sweep(

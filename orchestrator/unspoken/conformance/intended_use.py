@@ -6,10 +6,13 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from unspoken.conformance.trials import Trial
-from unspoken_learning.loading import warm_up
 from unspoken_learning.user_learner import adapt_user_learner
-from unspoken_protocol.contract import Briefing
+from unspoken_protocol.contract import Briefing, Feedback, Learner, View
+from unspoken_runtime.compiled.replicas import is_compiled
+from unspoken_runtime.fingerprint import names_in, python_function
 
 
 class IntendedUse:
@@ -21,20 +24,37 @@ class IntendedUse:
         self._read: set[str] = set()
         self._built: set[Trial] = set()
         tracked = _tracking_reads(learner, settings, self._read)
+        if is_compiled(learner):  # Its methods cannot be watched, so their code is read.
+            methods = (python_function(getattr(learner, name)) for name in dir(learner))
+            self._read.update(*(names_in(method.__code__) for method in methods if method))
         for trial, briefing in briefings.items():
             single = replace(briefing, replicas=1)
             with suppress(Exception, SystemExit):  # A trial reports it, if it matters.
-                seated = adapt_user_learner(tracked, {}, single)
-                self._built.add(trial)
-                warm_up(seated, single)
+                if is_compiled(learner):
+                    adapt_user_learner(learner, settings, single)
+                    self._built.add(trial)
+                else:
+                    seated = adapt_user_learner(tracked, {}, single)
+                    self._built.add(trial)
+                    _play_episode(seated, single)
 
     def pick(self, trials: list[Trial]) -> list[Trial]:
         """Keep the trials that the learner was most likely written for. At least one remains."""
-        seat = "follower" if self._read & {"leader_action", "earlier_actions"} else "leader"
+        follows = self._read & {"leader_action", "earlier_actions", "prefix"}
+        seat = "follower" if follows else "leader"
         problem = "mdp" if "next_state" in self._read else "bandit"
         trials = [trial for trial in trials if trial in self._built] or trials
         trials = [trial for trial in trials if trial.seat == seat] or trials
         return [trial for trial in trials if trial.problem == problem] or trials
+
+
+def _play_episode(learner: Learner, briefing: Briefing) -> None:
+    zero = np.zeros(1, np.int64)
+    prefix = briefing.allowed.any(axis=1).argmax(axis=0, keepdims=True)
+    earlier = np.unravel_index(prefix, briefing.above) if briefing.above else ()
+    for stage in range(briefing.horizon):
+        action = learner.act(View(0, stage, zero, earlier))
+        learner.learn(Feedback(0, stage, zero, zero, zero, earlier, action, np.zeros(1), zero))
 
 
 def _tracking_reads(learner: type, settings: dict[str, Any], read: set[str]) -> type:

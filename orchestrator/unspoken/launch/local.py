@@ -25,23 +25,27 @@ LONGEST_SOCKET_FOLDER = 60
 
 
 def play(
-    spec: RunSpec, description: Description, folder: Folder | None, reporter: Reporter
+    spec: RunSpec,
+    description: Description,
+    folder: Folder | None,
+    reporter: Reporter,
+    threads: int | None = None,
 ) -> Outcome:
     """Play in the description's mode, from the folder's last checkpoint if there is one.
 
     The outcome is left in the folder however the run ends, if the environment lives to write it.
-    With no folder, nothing is kept.
+    With no folder, nothing is kept. The compiled loop has `threads`, or else all that are allowed.
     """
     if folder is None:
         if description.mode != "in-process":
             with tempfile.TemporaryDirectory(prefix="unspoken-") as scratch:
                 return play(spec, description, Folder(Path(scratch)), reporter)
         outcomes: list[Outcome] = []
-        _play_in_process(spec, description, None, reporter, outcomes.append)
+        _play_in_process(spec, description, None, reporter, threads, outcomes.append)
         return outcomes[0]
     file = folder.outcome_file
     if description.mode == "in-process":
-        _play_in_process(spec, description, folder, reporter, lambda outcome: outcome.write(file))
+        _play_in_process(spec, description, folder, reporter, threads, lambda one: one.write(file))
     else:
         _play_in_processes(spec, description, folder, reporter)
     return Outcome.read(file)
@@ -100,6 +104,7 @@ def _play_in_process(
     description: Description,
     folder: Folder | None,
     reporter: Reporter,
+    threads: int | None,
     keep: Callable[[Outcome], None],
 ) -> None:
     """With no folder there are no checkpoints. `keep` gets the outcome however the run ends."""
@@ -121,7 +126,7 @@ def _play_in_process(
     with run.kept_by(keep):
         if all(agent.compiled for agent in agents) and not (record or spec.plan.problem.source):
             all_saves = spec.scenario.recovery.checkpoint_every is not None
-            run.play_compiled(agents, allowed_threads(), all_saves)
+            run.play_compiled(agents, threads or allowed_threads(), all_saves)
         else:
             for agent in agents:
                 agent.compile()

@@ -40,7 +40,7 @@ def sweep(
     scheduler: "cluster.Scheduler | None" = None,
     workers: int | None = None,
     split: int | None = None,
-    in_process: bool = False,
+    in_process: bool | None = None,
     record: bool = False,
     report: bool = True,
     progress: bool = False,
@@ -58,6 +58,8 @@ def sweep(
             is started on this machine.
         workers: How many that local cluster has. By default, one for each core.
         split: The most replicas that one worker plays at a time.
+        in_process: True plays every run within its worker, and False as separate processes. By
+            default a run takes the compiled loop if its result is sure to be the same there.
         report: Write the page that compares the runs in `out`, if there are at most 50.
 
     Raises:
@@ -79,7 +81,7 @@ def sweep(
         store, builder = Store(place, grid.source.name), RequestBuilder()
         if "seed" not in grid.source.table:
             grid = replace(grid, source=grid.source.overridden({"seed": store.seed}))
-        jobs = check_jobs(grid, mode, record, split, Path(scratch), builder)
+        jobs = check_jobs(grid, in_process, record, split, Path(scratch), builder)
         with store.locked():
             attempt = Attempt(jobs, store, builder, progress)
             if out is False:

@@ -25,6 +25,7 @@ from unspoken.launch.process_groups import (
 from unspoken.launch.role_process import search_path
 from unspoken.launch.supervisor import ANNOUNCE_WAIT_AFTER
 from unspoken.sweeps.jobs import Job
+from unspoken.sweeps.worker import THREADS
 from unspoken_runtime.errors import InputError, RunError
 from unspoken_runtime.process.interrupts import announced_wait, stop_requests_deferred
 
@@ -107,6 +108,9 @@ def local_cluster(workers: int, jobs: Sequence[Job] = ()) -> Iterator["Client"]:
 
 @contextmanager
 def _cluster_process(workers: int) -> Iterator["subprocess.Popen[bytes]"]:
+    from dask.system import CPU_COUNT
+
+    threads = str(max(1, CPU_COUNT // workers))
     read_end, write_end = os.pipe()
     with os.fdopen(write_end, "wb"):
         with os.fdopen(read_end, "rb"):
@@ -117,7 +121,7 @@ def _cluster_process(workers: int) -> Iterator["subprocess.Popen[bytes]"]:
                 stdout=subprocess.PIPE,
                 start_new_session=True,
                 pass_fds=[read_end],
-                env={**os.environ, "PYTHONPATH": search_path()},
+                env={THREADS: threads, **os.environ, "PYTHONPATH": search_path()},
             )
             # If this process is killed during a pause, the cluster must wake in order to end.
             signal_on_close(read_end, process.pid, signal.SIGCONT)

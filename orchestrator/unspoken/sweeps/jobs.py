@@ -17,6 +17,7 @@ from unspoken.scenario.source import ScenarioSource, file_places, repoint
 from unspoken.sweeps.fingerprints import fingerprint
 from unspoken.sweeps.grid import Grid
 from unspoken.sweeps.worker import PartRequest
+from unspoken_environment.plan import Faults
 from unspoken_environment.problem import Problem
 from unspoken_runtime.errors import InputError
 
@@ -37,6 +38,8 @@ class Job:
     settings: Settings
     source: ScenarioSource
     description: Description
+    modes: tuple[Mode, ...]
+    """A finished run in any of these will do. The first is its own."""
     modules: Modules
     contents: tuple[str, object]
     """The digest of its scenario and data, and the text of what its code imports."""
@@ -49,10 +52,10 @@ class Job:
     scratch: Path
     """Holds its problem, if that was given as arrays."""
 
-    def fingerprint(self, release: str | None = None) -> str:
-        """Hash all that decides its result in a release, by default this one."""
+    def fingerprint(self, mode: Mode, release: str | None = None) -> str:
+        """Hash all that decides its result in a mode and a release, by default this one."""
         description = self.description
-        how = [description.mode, description.record, release or description.versions["unspoken"]]
+        how = [mode, description.record, release or description.versions["unspoken"]]
         return fingerprint([*self.contents, how]).digest
 
     @property
@@ -117,7 +120,12 @@ class RequestBuilder:
 
 
 def check_jobs(
-    grid: Grid, mode: Mode, record: bool, split: int | None, scratch: Path, builder: RequestBuilder
+    grid: Grid,
+    in_process: bool | None,
+    record: bool,
+    split: int | None,
+    scratch: Path,
+    builder: RequestBuilder,
 ) -> list[Job]:
     """Return a job for each combination, or raise InputError for the first that cannot be run."""
     jobs, stored, room = [], 0, available_memory()
@@ -130,12 +138,28 @@ def check_jobs(
                 f"{spec.source.origin}: the sweep's results would not fit in this machine's "
                 f"{room / 2**30:,.1f} GiB of memory; lower replicas, or vary fewer values"
             )
-        jobs.append(_job(settings, spec, describe(spec, mode, record), split, place))
+        modes: tuple[Mode, ...] = ("in-process",) if in_process else ("processes",)
+        if in_process is None and not record and _needs_no_processes(spec):
+            modes = ("in-process", "processes")
+        jobs.append(_job(settings, spec, describe(spec, modes[0], record), modes, split, place))
     return jobs
 
 
+def _needs_no_processes(spec: RunSpec) -> bool:
+    """Whether it runs none of the user's code, and asks for nothing that only processes have."""
+    scenario, plan = spec.scenario, spec.plan
+    users_code = plan.problem.source or any(":" in one.algorithm for one in spec.learners)
+    faults = any(link != Faults() for link in plan.faults)
+    return not (users_code or faults or scenario.crash or plan.paced)
+
+
 def _job(
-    settings: Settings, spec: RunSpec, description: Description, split: int | None, scratch: Path
+    settings: Settings,
+    spec: RunSpec,
+    description: Description,
+    modes: tuple[Mode, ...],
+    split: int | None,
+    scratch: Path,
 ) -> Job:
     table, plan = spec.source.table, spec.plan
     scenario = fingerprint(_by_content(table, description.inputs))
@@ -160,6 +184,7 @@ def _job(
         settings=settings,
         source=spec.source,
         description=replace(description, notes=notes),
+        modes=modes,
         modules=modules,
         contents=(scenario.digest, _imported_texts(table, modules)),
         users_code=fingerprint([own, seated]).digest if own else None,

@@ -14,7 +14,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 
 import msgspec
@@ -43,6 +43,7 @@ class Store:
         self._file, self._earlier = path / LISTING, path / "earlier"
         self._listing = self._read() or Listing(FORMAT, scenario, fresh_seed())
         self._names: dict[Job, str] = {}
+        self._fingerprints: dict[Job, str] = {}
         self._parts: dict[Job, set[range]] = defaultdict(set)
         self.seed = self._listing.seed
 
@@ -71,20 +72,20 @@ class Store:
         fresh = (name for number in count(1) if (name := f"run-{number:04}") not in taken)
         results, releases = {}, self._releases()
         for job in jobs:
-            names = known[job.fingerprint()]
-            for release in releases:
-                older = known[job.fingerprint(release)]
-                if (
-                    not names
-                    and older
-                    and is_current(builder.resolve(job.source), self._find(older[0]))
+            names: list[str] = []
+            for release, mode in product([None, *releases], job.modes):
+                found = known[job.fingerprint(mode, release)]
+                if found and (
+                    release is None or is_current(builder.resolve(job.source), self._find(found[0]))
                 ):
-                    names = older
+                    names, self._fingerprints[job] = found, job.fingerprint(mode)
+                    break
             name = self._names[job] = names.pop(0) if names else next(fresh)
             place = self._find(name).path
             if result := _finished(Folder(place)):
                 results[job] = replace(result, folder=self.path / name)
             else:
+                self._fingerprints[job] = job.fingerprint(job.modes[0])
                 self._parts[job] = set(_whole_parts(place, job.replicas))
         return results
 
@@ -94,7 +95,8 @@ class Store:
         The list is written first, and the folders follow it, so a crash between does no harm.
         """
         runs = [
-            ListedRun(n, written(job.settings), job.fingerprint()) for job, n in self._names.items()
+            ListedRun(name, written(job.settings), self._fingerprints[job])
+            for job, name in self._names.items()
         ]
         wanted = set(self._names.values())
         others = [listed for listed in self._listed_runs() if listed.folder not in wanted]

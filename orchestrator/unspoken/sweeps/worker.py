@@ -3,6 +3,7 @@
 Dask is an optional extra, so the functions that use it import it themselves.
 """
 
+import os
 import pickle
 import sys
 import tempfile
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 
 REPORT_EVERY = 1.0
 """Seconds between a part's reports of its progress."""
+THREADS = "NUMBA_NUM_THREADS"
+"""The variable that gives a worker's compiled loop more threads than one."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ def play_part(request: PartRequest, topic: str) -> PartResult:
             _begin_once(f"{topic}-{description.run}")
         place = scratch / "run"
         folder = Folder(place) if description.record or description.depends_on else None
-        outcome = play(spec, description, folder, reporter)
+        outcome = play(spec, description, folder, reporter, int(os.getenv(THREADS, "1")))
         files = {
             file.relative_to(place): (file.stat().st_mode & 0o777, file.read_bytes())
             for file in place.glob("*/**/*")

@@ -1,4 +1,4 @@
-"""Compiles a user's methods. They may allocate, every index is checked, and errors name the line."""
+"""Compiles a user's methods. They may allocate, each index is checked, and errors name a line."""
 
 import linecache
 import re
@@ -58,7 +58,7 @@ def naming_the_line(trusted: bool) -> Iterator[None]:
         raise InputError(f"it cannot be compiled at {where}{reasons[0]}") from None
 
 
-class _CallsWithLines(CPUCallConv):
+class _CallsWithLines(CPUCallConv):  # type: ignore[misc]
     """Gives a traceback to the exceptions that numba raises by itself, such as an IndexError."""
 
     loc: Any = None
@@ -70,7 +70,7 @@ class _CallsWithLines(CPUCallConv):
         return super().return_user_exc(builder, exc, exc_args, self.loc, self.name)
 
 
-class _Lower(Lower):
+class _Lower(Lower):  # type: ignore[misc]
     def pre_lower(self) -> None:
         self.context.call_conv = self._calls = _CallsWithLines(self.context)
         self._calls.name = self.func_ir.func_id.code.co_name
@@ -107,7 +107,7 @@ class _Lower(Lower):
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
-class _Lowering(NativeLowering):
+class _Lowering(NativeLowering):  # type: ignore[misc]
     _name = "lowering_with_lines"
 
     @property
@@ -115,7 +115,7 @@ class _Lowering(NativeLowering):
         return _Lower
 
 
-class _Compiler(CompilerBase):
+class _Compiler(CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.passes = [

@@ -19,9 +19,9 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
-import numba.extending
+import numba
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils, imputils
 from numba.core.errors import TypingError
 from numba.core.typing import templates
@@ -31,7 +31,6 @@ from unspoken_runtime.compiled import checked
 from unspoken_runtime.fingerprint import fingerprint
 from unspoken_runtime.kernels import METHOD, renamed
 
-_extending: Any = numba.extending
 _WORD = ir.IntType(64)
 _TABLE = _WORD.as_pointer()
 _OWN_SOURCE = fingerprint([Path(file).read_bytes() for file in (__file__, checked.__file__)])
@@ -50,7 +49,7 @@ class Field:
     """The length of a tuple of none or one, which lets the compiler drop a loop over it."""
 
 
-class ObjectType(types.Type):
+class ObjectType(types.Type):  # type: ignore[misc]
     """A class, with the types of one object's attributes. Its name is a hash of all that."""
 
     def __init__(
@@ -83,7 +82,7 @@ class ObjectType(types.Type):
         return types.Dispatcher(self._compiled[method])
 
 
-class ReplicasType(types.Type):
+class ReplicasType(types.Type):  # type: ignore[misc]
     """All replicas of an object, as a kernel takes them. An index picks one."""
 
     def __init__(self, item: ObjectType, apart: bool) -> None:
@@ -92,7 +91,7 @@ class ReplicasType(types.Type):
         super().__init__(f"{'Apart' if apart else 'Replicas'}_{item.name}")
 
 
-class ListType(types.SimpleIterableType):
+class ListType(types.SimpleIterableType):  # type: ignore[misc]
     """Objects of one type, in one replica. They can be indexed and looped over."""
 
     def __init__(self, item: ObjectType, single: bool) -> None:
@@ -101,7 +100,7 @@ class ListType(types.SimpleIterableType):
         super().__init__(name, _ListIterator(f"Iterator_{name}", item))
 
 
-class _ListIterator(types.SimpleIteratorType):
+class _ListIterator(types.SimpleIteratorType):  # type: ignore[misc]
     pass
 
 
@@ -124,8 +123,8 @@ def _named(name: str) -> ObjectType:
 
 
 def _model(kind: type, *members: tuple[str, Any]) -> None:
-    _extending.register_model(kind)(
-        lambda manager, fe_type: _extending.models.StructModel(manager, fe_type, members)
+    extending.register_model(kind)(
+        lambda manager, fe_type: extending.models.StructModel(manager, fe_type, members)
     )
 
 
@@ -142,16 +141,16 @@ _model(
 )
 
 
-@_extending.unbox(ReplicasType)  # type: ignore[untyped-decorator]
+@extending.unbox(ReplicasType)  # type: ignore[untyped-decorator]
 def _unbox(kind: ReplicasType, replicas: Any, c: Any) -> Any:
     address = c.pyapi.object_getattr_string(replicas, "_address")
     table = c.builder.inttoptr(c.pyapi.long_as_longlong(address), _TABLE)
     c.pyapi.decref(address)
-    return _extending.NativeValue(cgutils.make_anonymous_struct(c.builder, [table]))
+    return extending.NativeValue(cgutils.make_anonymous_struct(c.builder, [table]))
 
 
 @templates.infer_getattr
-class _Attributes(templates.AttributeTemplate):
+class _Attributes(templates.AttributeTemplate):  # type: ignore[misc]
     key = ObjectType
 
     def generic_resolve(self, kind: ObjectType, name: str) -> Any:
@@ -170,7 +169,7 @@ def _method_template(name: str) -> type:
     if name in _templates:
         return _templates[name]
 
-    class Method(templates.AbstractTemplate):
+    class Method(templates.AbstractTemplate):  # type: ignore[misc]
         key = ObjectType, name
         this: ObjectType
 
@@ -270,7 +269,7 @@ def _fill(array: Any, values: Any) -> None:
 def _typed(function: Any, kind: type, result: Callable[[Any], Any]) -> Any:
     """Declare `function(value of that kind, any integers)`, and return a decorator to emit it."""
 
-    class Template(templates.AbstractTemplate):
+    class Template(templates.AbstractTemplate):  # type: ignore[misc]
         def generic(self, args: Any, keywords: Any) -> Any:
             if isinstance(args[0], kind) and all(isinstance(a, types.Integer) for a in args[1:]):
                 return result(args[0])(args[0], *[types.int64 for _ in args[1:]])
@@ -284,7 +283,10 @@ def _typed(function: Any, kind: type, result: Callable[[Any], Any]) -> Any:
 def _replica(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     kind, table, replica = signature.args[0], builder.extract_value(args[0], 0), args[1]
     if kind.apart:
-        table, replica = builder.gep(table, [builder.mul(replica, _WORD(kind.item.words))]), _WORD(0)
+        table, replica = (
+            builder.gep(table, [builder.mul(replica, _WORD(kind.item.words))]),
+            _WORD(0),
+        )
     return cgutils.make_anonymous_struct(builder, [table, replica])
 
 

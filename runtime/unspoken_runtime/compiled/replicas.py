@@ -54,7 +54,9 @@ class Replicas(Stateful, Generic[Object]):
         self._count, self._made = count, {} if made is None else made
         self._kept: list[Any] = [prototype]  # Whatever the table points to must stay alive.
         self._table: list[int] = []
-        self._moving: list[int] = []  # Where it has an address of state, and then that one's stride.
+        self._moving: list[
+            int
+        ] = []  # Where it has an address of state, and then that one's stride.
         self._lists: dict[int, list[Replicas[Any]]] = {}  # By where it points to their tables.
         vars(self).update(growing=declared.growing, former_names=declared.former_names)
         values = {name: _plain(value) for name, value in _attributes(prototype).items()}
@@ -91,7 +93,9 @@ class Replicas(Stateful, Generic[Object]):
         kept: list[Any] = [self]
         address = _address(self._tables(np.array(replicas), kept), kept)
         kind = ReplicasType(self._type, apart=True)
-        return cast(Any, SimpleNamespace(_numba_type_=kind, _address=address, _kept=kept))
+        return cast(
+            "Replicas[Object]", SimpleNamespace(_numba_type_=kind, _address=address, _kept=kept)
+        )
 
     def _tables(self, replicas: Ints, kept: list[Any]) -> Ints:
         tables, moving = np.tile(self._table, (len(replicas), 1)), np.array(self._moving, int)
@@ -144,7 +148,7 @@ class Replicas(Stateful, Generic[Object]):
                 self._made[id(value)] = Replicas(value, self._count, self._made)
             value = self._made[id(value)]
         self._kept.append(value)
-        return value
+        return cast("Replicas[Any]", value)
 
     def _include(self, child: "Replicas[Any]") -> None:
         start = len(self._table)
@@ -187,7 +191,7 @@ def _attributes(prototype: Any) -> dict[str, Any]:
         for name, value in vars(base).items()
         if not (name.startswith("__") or callable(value))
     }
-    return inherited | vars(prototype)
+    return {**inherited, **vars(prototype)}
 
 
 def _plain(value: Any) -> Any:
