@@ -58,6 +58,22 @@ def sum_of(values: Floats) -> float:
 
 
 @inlined
+def pairwise_sum(values: Floats) -> float:
+    """Add up every eighth value, and then those sums in pairs. The order decides the rounding."""
+    even = (_eighths(values, 0) + _eighths(values, 4)) + (_eighths(values, 2) + _eighths(values, 6))
+    odd = (_eighths(values, 1) + _eighths(values, 5)) + (_eighths(values, 3) + _eighths(values, 7))
+    return even + odd
+
+
+@inlined
+def _eighths(values: Floats, place: int) -> float:
+    total = 0.0
+    while place < len(values):
+        total, place = total + values[place], place + 8
+    return total
+
+
+@inlined
 def _any_that_equals(values: Floats, top: float, rng: Stream) -> int:
     ties = choice = 0
     for action in range(len(values)):

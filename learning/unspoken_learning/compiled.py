@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unspoken_learning.action_validator import BadActionError, not_on_offer
-from unspoken_learning.rule import Rule
 from unspoken_learning.seated import ACT, NOTHING, Seated, SeatedUsers
 from unspoken_protocol.contract import (
     Briefing,
@@ -26,6 +25,7 @@ from unspoken_protocol.draws import Stream
 from unspoken_runtime.arrays import Floats, Ints, NamedArrays
 from unspoken_runtime.compiled.replicas import Replicas
 from unspoken_runtime.kernels import kernel
+from unspoken_runtime.user_code.loading import is_ours
 
 __all__ = ["CompiledBriefing", "CompiledFeedback", "CompiledLearner", "CompiledView", "Fault"]
 
@@ -43,7 +43,7 @@ class CompiledLearner(Learner):
     def __init__(self, make: Callable[[CompiledBriefing], Any], briefing: Briefing) -> None:
         facts = {field.name: getattr(briefing, field.name) for field in fields(Briefing)}
         one = make(CompiledBriefing(**facts, rng=Stream(briefing.streams())))
-        self._briefing, self._ours = briefing, isinstance(one, Rule)
+        self._briefing, self._ours = briefing, is_ours(type(one).__module__)
         self._learners = Replicas(one, briefing.replicas)
         seated = (Seated if self._ours else SeatedUsers)(self._learners, briefing)
         self._seated = Replicas(seated, briefing.replicas)
@@ -51,6 +51,11 @@ class CompiledLearner(Learner):
         self._remaining = np.zeros(briefing.replicas * (briefing.max_delay > 0), np.int64)
         if hasattr(one, "start"):
             _start(self._learners, briefing.replicas)
+
+    @property
+    def state(self) -> Replicas[Any]:
+        """The learner's attributes, each with a first axis of replicas."""
+        return self._learners
 
     @property
     def seated(self) -> Replicas[Seated]:

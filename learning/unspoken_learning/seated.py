@@ -86,8 +86,6 @@ class Seated(Compiled):
 class SeatedUsers(Seated):
     """Checks each action of a user's learner. After an error, the attributes say where it was."""
 
-    scratch = ("calling", "episode", "stage", "action")
-
     def __init__(self, learner: Any, briefing: Briefing) -> None:
         super().__init__(learner, briefing)
         self.calling, self.episode, self.stage, self.action = NOTHING, 0, 0, 0

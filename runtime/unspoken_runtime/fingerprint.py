@@ -9,6 +9,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+from numba.core.dispatcher import Dispatcher
 
 
 def fingerprint(*values: Any) -> str:
@@ -21,7 +22,7 @@ def fingerprint(*values: Any) -> str:
 
 def python_function(value: Any) -> FunctionType | None:
     """Return the function itself, or the one that numba's decorator has wrapped."""
-    inner = vars(value).get("py_func") if type(value).__module__.startswith("numba.") else value
+    inner = value.py_func if isinstance(value, Dispatcher) else value
     return inner if isinstance(inner, FunctionType) else None
 
 

@@ -11,6 +11,7 @@ import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
@@ -19,6 +20,7 @@ import numba
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 from platformdirs import user_cache_dir
 
@@ -46,7 +48,20 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile a function that kernels call, into each of them."""
-    return cast(Function, numba.njit(**METHOD)(function))
+    options = METHOD | {"nopython": True}
+    compiler = options.pop("pipeline_class")
+    return cast(Function, _Inlined(function, targetoptions=options, pipeline_class=compiler))
+
+
+class _Inlined(CPUDispatcher):  # type: ignore[misc]
+    """It has no machine code of its own, so a call from Python makes a kernel of it."""
+
+    @cached_property
+    def _kernel(self) -> Any:
+        return kernel(self.py_func)
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self._kernel(*arguments, **keywords)
 
 
 def seldom(method: Function) -> Function:

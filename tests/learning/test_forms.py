@@ -207,11 +207,16 @@ def test_a_module_in_the_working_folder_is_named_with_dots():
 
 
 def test_a_subclass_of_a_built_in_learner_moves_as_that_one_does():
-    lessons = []
-
     class Counted(Uniform):
+        def __init__(self, briefing):
+            super().__init__(briefing)
+            self.lessons = 0
+
         def learn(self, feedback):
-            lessons.append(feedback)
+            self.lessons += 1
+            if self.lessons > 30:
+                raise ValueError("one too many")
 
     assert run(follower=Counted).digests == run(follower="random").digests
-    assert len(lessons) == 30
+    with pytest.raises(unspoken.RunError, match=r"(?s)learn at episode 30.*one too many"):
+        run(follower=Counted, episodes=31)

@@ -22,7 +22,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from unspoken_learning.argmax import argmax, higher, largest, sum_of
+from unspoken_learning.argmax import argmax, higher, largest, pairwise_sum, sum_of
 from unspoken_learning.bandit.choose_ahead import ChoosesAhead
 from unspoken_learning.bandit.noise import BOUNDED, known_variance
 from unspoken_protocol.contract import Briefing, CompiledBriefing, CompiledFeedback, CompiledView
@@ -177,10 +177,10 @@ class Default(ChoosesAhead):
 
     def mean_penalty(self, prefix: int) -> float:
         """An action that is unplayed, or not on offer, adds 0."""
-        total, penalties, shares = 0.0, self.arms[prefix, PENALTY], self._terms[prefix, SHARE]
+        penalties, shares = self.arms[prefix, PENALTY], self._terms[prefix, SHARE]
         for action in range(len(penalties)):
-            total += higher(penalties[action] * shares[action], 0.0)
-        return total
+            self.index[action] = higher(penalties[action] * shares[action], 0.0)
+        return pairwise_sum(self.index)
 
     def choice_stands(self, prefix: int, action: int) -> bool:
         """Whether the action that was just played is sure to be chosen again."""

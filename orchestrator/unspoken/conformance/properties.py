@@ -21,6 +21,7 @@ from unspoken.scenario.catalogues import catalogue_of
 from unspoken_learning.loading import load_learner
 from unspoken_protocol.messages import Save, Start
 from unspoken_runtime.arrays import Ints
+from unspoken_runtime.compiled.replicas import Replicas
 
 USE_OWN_STREAM = "Draw only from `briefing.rng`, or in the batch form from `briefing.generators()`."
 MOST_OBJECTS_SEARCHED = 100_000
@@ -128,7 +129,7 @@ def _generator_states(learner: object) -> set[str]:
     states, seen, waiting = set(), set[int](), [learner]
     while waiting and len(seen) < MOST_OBJECTS_SEARCHED:
         item = waiting.pop()
-        if id(item) in seen or isinstance(item, type | ModuleType | FunctionType):
+        if id(item) in seen or isinstance(item, type | ModuleType | FunctionType | Replicas):
             continue
         seen.add(id(item))
         if isinstance(item, np.random.BitGenerator):

@@ -13,6 +13,7 @@ from numba.core import ir
 from numba.core.callconv import CPUCallConv
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import register_pass
+from numba.core.cpu import CPUContext
 from numba.core.errors import NumbaError, TypingError, UnsupportedBytecodeError
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
@@ -47,37 +48,46 @@ def naming_the_line(trusted: bool) -> Iterator[None]:
     except (NumbaError, UnsupportedBytecodeError) as error:
         if trusted:  # numba would try each caller again, which doubles the wait at every level.
             raise TypeError(str(error)) from None
-        text = re.sub(r"\x1b\[\d+m", "", str(error))
-        text = re.sub(r"_[0-9a-f]{24}", "", text)
-        reasons = [line.strip() for line in text.splitlines() if not _NOISE.match(line.strip())]
-        place = re.search(r'File "(.+)", line (\d+)', text)
-        where = ""
-        if place:
-            line = linecache.getline(place[1], int(place[2])).strip()
-            where = f"{place[1]}, line {place[2]}:\n    {line}\n"
-        raise InputError(f"it cannot be compiled at {where}{reasons[0]}") from None
+        raise InputError(f"it cannot be compiled{_place(error)}{_reason(error)}") from None
+
+
+def _place(error: Exception) -> str:
+    loc = getattr(error, "loc", None)
+    if not (loc and loc.line):
+        return ": "
+    line = linecache.getline(loc.filename, loc.line).strip()
+    return f" at {loc.filename}, line {loc.line}:\n    {line}\n"
+
+
+def _reason(error: Exception) -> str:
+    """The first sentence of numba's message that is not about its own workings."""
+    text = re.sub(r"\x1b\[\d+m|_[0-9a-f]{24}", "", str(error))
+    text = re.sub(r" of function Function\(.*\) found for signature:\s*>>>", " found for", text)
+    return next(line for line in map(str.strip, text.splitlines()) if not _NOISE.match(line))
 
 
 class _CallsWithLines(CPUCallConv):  # type: ignore[misc]
     """Gives a traceback to the exceptions that numba raises by itself, such as an IndexError."""
 
-    loc: Any = None
-    name = ""
-
     def return_user_exc(
         self, builder: Any, exc: Any, exc_args: Any = None, loc: Any = None, func_name: Any = None
     ) -> Any:
-        return super().return_user_exc(builder, exc, exc_args, self.loc, self.name)
+        lower = self.context.lower
+        if builder is lower.builder:  # It is not within one of numba's own functions.
+            loc, func_name = lower.loc, lower.func_ir.func_id.code.co_name
+        return super().return_user_exc(builder, exc, exc_args, loc, func_name)
+
+
+class _Context(CPUContext):  # type: ignore[misc]
+    call_conv = property(_CallsWithLines)
 
 
 class _Lower(Lower):  # type: ignore[misc]
     def pre_lower(self) -> None:
-        self.context.call_conv = self._calls = _CallsWithLines(self.context)
-        self._calls.name = self.func_ir.func_id.code.co_name
+        self.context.__class__, self.context.lower = _Context, self  # It is this function's copy.
         super().pre_lower()
 
     def lower_inst(self, inst: Any) -> Any:
-        self._calls.loc = inst.loc
         if isinstance(inst, ir.SetAttr):
             self._require_assignable(inst)
         return super().lower_inst(inst)

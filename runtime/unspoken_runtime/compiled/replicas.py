@@ -14,6 +14,7 @@ from unspoken_runtime.arrays import Ints
 from unspoken_runtime.compiled.object_type import Field, ListType, ObjectType, ReplicasType
 from unspoken_runtime.errors import InputError
 from unspoken_runtime.stateful import Stateful
+from unspoken_runtime.user_code.loading import is_ours
 
 CACHE_LINE = 64
 """Bytes. No two replicas share a line, or the threads that play them would wait for each other."""
@@ -74,7 +75,8 @@ class Replicas(Stateful, Generic[Object]):
             if name not in constants and name not in declared.scratch and shown is not None:
                 axis = declared.replica_axis.get(name)
                 vars(self)[name] = np.moveaxis(shown, 0, axis) if axis else shown
-        self._type = ObjectType(type(prototype), fields, len(self._table), declared is prototype)
+        trusted = is_ours(type(prototype).__module__)
+        self._type = ObjectType(type(prototype), fields, len(self._table), trusted)
         self._numba_type_ = ReplicasType(self._type, apart=False)
         self._address = self._keep(np.array(self._table, np.int64))
 

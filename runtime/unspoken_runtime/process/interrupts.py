@@ -4,6 +4,7 @@ They differ from Ctrl-C in one way: they never cut short a stop that is under wa
 closes sends two hang-ups, and neither is a person's decision to leave a device as it is.
 """
 
+import _thread
 import signal
 import sys
 import threading
@@ -24,7 +25,28 @@ class StopRequest(KeyboardInterrupt):
 def interruptible() -> Iterator[None]:
     """Surround a whole run. A signal that is ignored, as under nohup, or handled stays so."""
     protect_stderr()  # After a hang-up, every write to the terminal fails.
-    with stdout_protected(), handling(unclaimed(STOP_SIGNALS), request_stop):
+    with stdout_protected(), handling(unclaimed(STOP_SIGNALS), request_stop), _no_interrupt_lost():
+        yield
+
+
+@contextmanager
+def _no_interrupt_lost() -> Iterator[None]:
+    """Python drops an exception within a finaliser or a callback, so raise an interrupt again."""
+    usual = sys.unraisablehook
+
+    def hook(dropped: "sys.UnraisableHookArgs") -> None:
+        if not isinstance(dropped.exc_value, KeyboardInterrupt):
+            return usual(dropped)
+        number = signal.SIGTERM if dropped.exc_type is StopRequest else signal.SIGINT
+        timers.append(threading.Timer(0.01, _thread.interrupt_main, [number]))
+        return timers[-1].start()
+
+    timers: list[threading.Timer] = []
+    with ExitStack() as undo:
+        if threading.current_thread() is threading.main_thread():
+            sys.unraisablehook = hook
+            undo.callback(setattr, sys, "unraisablehook", usual)
+            undo.callback(lambda: [timer.join() for timer in timers])
         yield
 
 

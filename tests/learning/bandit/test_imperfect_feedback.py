@@ -97,7 +97,7 @@ def test_the_default_loads_its_pending_plays_under_the_names_of_release_0_1():
     make = load_learner(LearnerChoice("default"), unspoken_leader.CATALOGUE, briefing).make
     learner, restored = make(briefing), make(briefing)
     learner.act(View(0, 0, np.zeros(2, int), ()))
-    former = {"pending": "unheard", "next_action": "plan"}
+    former = {"pending": "unheard", "next_action": "plan", "rng.words": "streams"}
     restored.load({former.get(name, name): array for name, array in learner.save().items()})
-    assert restored.pending.sum() == 2
+    assert restored.state.pending.sum() == 2
     np.testing.assert_equal(restored.save(), learner.save())

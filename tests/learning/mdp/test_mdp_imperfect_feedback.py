@@ -7,8 +7,6 @@ import unspoken
 from unspoken.problems import limits
 from unspoken.scenario.catalogues import catalogue_of
 from unspoken_learning.mdp.model import unpack
-from unspoken_learning.mdp.steps import Steps
-from unspoken_learning.mdp.totals import Totals
 from unspoken_protocol.contract import Feedback, View
 
 LEARNERS = [(seat, name) for seat in ("leader", "follower") for name in catalogue_of(seat).mdp]
@@ -92,18 +90,21 @@ def test_an_entry_of_a_model_has_room_for_the_last_state_allowed():
     assert unpack(limits.STATES - 1) == (limits.STATES - 1, 0)
 
 
-def test_totals_are_credited_to_the_steps_that_earned_them(brief):
+def test_totals_are_credited_to_the_steps_that_earned_them(brief, build):
     briefing = brief("leader", states=1, replicas=1, totals_only=True, range=(2.0, 6.0))
-    totals, zero = Totals(briefing, (1, 3, 1, 1, 2)), np.zeros(1, np.int64)
+    learner, zero = build(briefing, "paper"), np.zeros(1, np.int64)
     rewards, rng = np.array([[2.0, 6.0], [5.0, 4.0], [3.0, 3.0]]), np.random.default_rng(0)
+    counts = np.zeros((3, 2))
     for episode in range(2000):
         played = rng.integers(2, size=3)
+        counts[range(3), played] += 1
         score = np.array([rewards[range(3), played].sum() - 2]) / 4
         for stage in range(3):
-            totals.record(View(episode, stage, zero, ()), zero, zero)  # A fallback replaces it.
-            steps = Steps(stage, zero, zero, zero, played[stage, None], score, zero)
-            parts = list(totals.split(steps, zero + episode))
-    assert [part.action[0] for part in parts] == played.tolist()
+            learner.act(View(episode, stage, zero, ()))  # A fallback replaces its choice.
+            action = played[stage, None]
+            learner.learn(Feedback(episode, stage, zero, zero, zero, (), action, score, zero))
+    totals = learner.state.totals
+    assert learner.state.visits.reshape(3, 2).tolist() == counts.tolist()
     means = (totals.credits / totals.visits).reshape(3, 2)
     assert means[:, 1] - means[:, 0] == pytest.approx([1, -0.25, 0], abs=0.02)
     assert means[:, 0].sum() == pytest.approx(1, abs=0.02)

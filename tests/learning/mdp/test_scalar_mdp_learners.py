@@ -214,7 +214,7 @@ def test_a_kernel_keeps_the_values_of_its_scalar_version(
         if feedback.stage == briefing.horizon - 1:
             for replica in feedback.replica:
                 expected = list(scalars[replica].q.values())
-                np.testing.assert_allclose(learner.q[replica].ravel(), expected, atol=1e-6)
+                np.testing.assert_allclose(learner.state.q[replica].ravel(), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("facts", [PLAIN, GAUSSIAN])
@@ -241,13 +241,13 @@ def test_posterior_sampling_draws_values_as_its_scalar_version_does(brief, build
 
     quantiles = [0.1, 0.3, 0.5, 0.7, 0.9]
     expected = np.quantile([draw_value() for _ in everyone], quantiles)
-    assert np.quantile(learner.q[:, 0, 0, 0], quantiles) == pytest.approx(expected, abs=0.035)
+    assert np.quantile(learner.state.q[:, 0, 0, 0], quantiles) == pytest.approx(expected, abs=0.035)
 
 
 def test_a_learner_plays_its_best_action_and_breaks_ties_at_random(brief, build):
     learner = build(brief("follower", replicas=600), "ucbvi")
-    learner.q[:, 1, 4, 1] = [2, 1, 2]
-    learner.q[:, 1, 4, 0] = [0, 1, 0]
+    learner.state.q[:, 1, 4, 1] = [2, 1, 2]
+    learner.state.q[:, 1, 4, 0] = [0, 1, 0]
     leader_action = np.arange(600) % 2
     actions = learner.act(View(0, 1, np.full(600, 4), (leader_action,)))
     assert set(actions[::2]) == {1}
