@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent
 SUITE_FOLDER = HERE / "suite"
 """Ten scenarios. `reference.csv` has the regret that separate implementations reach on them."""
 PEERS_FOLDER = HERE / "peers"

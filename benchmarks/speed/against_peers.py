@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from benchmarks.folders import PEERS_FOLDER, SUITE_FOLDER
+from benchmarks.folders import PEERS_FOLDER, ROOT, SUITE_FOLDER
 from benchmarks.speed.timing import Speed, execute, interleaved, ours, repeats, stepping
 from benchmarks.tables import header, rounded, row
 
@@ -42,7 +42,7 @@ class Comparison:
     scenario: Any
     keys: dict[str, Any]
     peer: Peer
-    target: int
+    target: float
     flags: tuple[str, ...] = ()
 
 
@@ -51,39 +51,55 @@ def seeds(*counts: int) -> tuple[str, ...]:
 
 
 def mdp(
-    states: int, actions: int, horizon: int, replicas: int, target: int, episodes: int
+    size: tuple[int, int, int], replicas: int, target: float, episodes: int, *flags: str
 ) -> Comparison:
     """Every state can follow every other, as in the peer's MDP."""
+    states, actions, horizon = size
     sizes = {"states": states, "successors": states, "horizon": horizon}
     sizes |= {"rows": actions, "columns": actions}
     keys = {"replicas": replicas, "episodes": episodes}
     keys |= {f"environment.{key}": size for key, size in sizes.items()}
-    arguments = (
-        f"--states {states} --actions {actions**2} --horizon {horizon} --episodes {episodes}"
-    )
-    name = (
-        f"`default`, {states} states, {actions}x{actions}, {horizon} stages, {replicas:,} replicas"
-    )
-    return Comparison(
-        name, "random-mdp", keys, Peer("rlberry UCBVI", "rlberry", (arguments,)), target
-    )
+    arguments = f"--states {states} --actions {actions**2} --horizon {horizon}"
+    peer = Peer("rlberry UCBVI", "rlberry", (f"{arguments} --episodes {min(episodes, 5000)}",))
+    name = f"`default`, {states} states, {actions}x{actions}, {horizon} stages"
+    return Comparison(named(name, replicas, flags), "random-mdp", keys, peer, target, flags)
 
 
-def bandit(team: str, replicas: int, peer: Peer, target: int, *flags: str) -> Comparison:
-    keys = {"team": team, "replicas": replicas, "episodes": 50_000 if flags else 20_000}
-    name = ", ".join([f"`{team}`", f"{replicas:,} replica{'s' * (replicas > 1)}", *flags])
-    return Comparison(name, TABLE, keys, peer, target, flags)
+def bandit(team: str, replicas: int, peer: Peer, target: float, *flags: str) -> Comparison:
+    keys = {"team": team, "replicas": replicas, "episodes": 20_000}
+    return Comparison(named(f"`{team}`", replicas, flags), TABLE, keys, peer, target, flags)
 
 
-KL_UCB = Peer("SMPyBandits klUCB", "smpybandits", ("--policy klUCB",))
+def loop(name: str, team: dict[str, str], replicas: int, rounds: int, target: float) -> Comparison:
+    """The compiled loop, beside the one written by hand with as many seeds and rounds."""
+    peer = Peer("numba loop", "numba_loop", (f"--seeds {replicas} --steps {rounds}",))
+    keys = team | {"replicas": replicas, "episodes": rounds}
+    name = named(f"{name}, {rounds:,} rounds", replicas, IN_PROCESS)
+    return Comparison(name, TABLE, keys, peer, target, IN_PROCESS)
+
+
+def named(name: str, replicas: int, flags: tuple[str, ...]) -> str:
+    return ", ".join([name, f"{replicas:,} replica{'s' * (replicas > 1)}", *flags])
+
+
+IN_PROCESS = ("--in-process",)
+EXAMPLE = ROOT / "examples" / "compiled_ucb.py"
+OWN_PAIR = {f"{seat}.algorithm": f"{EXAMPLE}:{seat.title()}" for seat in ("leader", "follower")}
 COMPARISONS = [
     bandit("paper", 4096, Peer("NumPy loop", "numpy_reference", seeds(256, 512, 1024, 4096)), 2),
-    bandit("paper", 256, Peer("NumPy loop", "numpy_reference", seeds(100)), 2, "--in-process"),
     bandit("default", 1024, Peer("xbandits", "xbandits", seeds(100, 256)), 4),
-    bandit("default", 1, KL_UCB, 4, "--in-process"),
     bandit("paper", 1, Peer("dm_env_rpc", "dm_env_rpc", ("--steps 5000",), steps_a_round=2), 4),
-    mdp(states=10, actions=3, horizon=5, replicas=1024, target=20, episodes=5000),
-    mdp(states=50, actions=5, horizon=10, replicas=64, target=4, episodes=2000),
+    mdp((10, 3, 5), 1024, 20, 5000),
+    mdp((50, 5, 10), 64, 4, 2000),
+    loop("`paper`", {"team": "paper"}, 64, 50_000, 2),
+    loop("`paper`", {"team": "paper"}, 1024, 50_000, 2),
+    loop("`paper`", {"team": "paper"}, 64, 10**6, 2),
+    loop("`paper`", {"team": "paper"}, 1, 10**7, 0.8),
+    loop("`default`", {}, 64, 50_000, 0.6),
+    loop("`default`", {}, 1024, 50_000, 0.6),
+    loop("A user's compiled pair", OWN_PAIR, 64, 10**6, 0.7),
+    mdp((10, 3, 5), 1, 20, 500_000, *IN_PROCESS),
+    mdp((10, 3, 5), 64, 100, 5000, *IN_PROCESS),
 ]
 
 
@@ -106,9 +122,9 @@ def compare(comparison: Comparison, repeats: int) -> None:
         rounded(us.wall),
         peer.name,
         rounded(them.wall),
-        f"**{us.wall / them.wall:.1f}**",
+        f"**{us.wall / them.wall:.2f}**",
         str(comparison.target),
-        f"{us.cpu / them.cpu:.1f}",
+        f"{us.cpu / them.cpu:.2f}",
         f"{floor.wall / us.wall:.2f}",
     )
 

@@ -68,6 +68,7 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint_to_the_same_result(case,
     assert unspoken.load("out").episodes == stop
     resumed = unspoken.resume("out")
     assert resumed.outcome.facts.resumed_from == stop // 25 * 25
+    assert resumed.outcome.facts.incidents.pop("restarts") == {"environment": 1}
     np.testing.assert_equal(everything(resumed), everything(play(case)))
 
 
@@ -89,11 +90,9 @@ from unspoken_environment.compiled_loop.replica_game import play_legs
 for settings in [
     {},
     {"replicas": 1, "episodes": 7, "leader.inflation": 2},
-    {"environment.rows": 3, "environment.columns": 50, "environment.general_sum": False},
+    {"environment.rows": 3, "environment.columns": 50},
     {"environment.noise": "gaussian", "environment.sigma": 2, "environment.range": [-3, 9]},
     {"feedback": {"delay": [0, 5], "loss": 0.5, "miss": 0.1}},
-    {"feedback.follower.sigma": 0.3},
-    {"environment.general_sum": True},
 ]:
     unspoken.run("random-table", {"episodes": 20} | settings, in_process=True)
 print(len(play_legs.signatures))

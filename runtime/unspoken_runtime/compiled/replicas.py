@@ -193,7 +193,10 @@ def _attributes(prototype: Any) -> dict[str, Any]:
         for name, value in vars(base).items()
         if not (name.startswith("__") or callable(value))
     }
-    return {**inherited, **vars(prototype)}
+    own = dict(vars(prototype))
+    if isinstance(prototype, Compiled):
+        own.pop("scratch", None)
+    return {**inherited, **own}
 
 
 def _plain(value: Any) -> Any:

@@ -107,7 +107,7 @@ def test_the_published_chain_has_the_factors_2_20_and_128(seat, above, below, fa
 )
 def test_the_published_leaders_first_bonus_is_as_worked_by_hand(keys, bonus):
     leader = build("paper", Briefing(key="", actions=2, episodes=50_000, replicas=1, **keys))
-    assert leader.arms[0, 0, 0] == pytest.approx([bonus, bonus])
+    assert leader.state.arms[0, 0, 0] == pytest.approx([bonus, bonus])
 
 
 @pytest.mark.parametrize("name", ["ucb1", "paper"])
