@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unspoken_learning.action_validator import BadActionError, not_on_offer
+from unspoken_learning.prefetching import AHEAD, fetch, lines_to_fetch
 from unspoken_learning.seated import ACT, NOTHING, Seated, SeatedUsers
 from unspoken_protocol.contract import (
     Briefing,
@@ -49,6 +50,7 @@ class CompiledLearner(Learner):
         self._seated = Replicas(seated, briefing.replicas)
         self._no_earlier = np.zeros((0, 0), np.int64)
         self._remaining = np.zeros(briefing.replicas * (briefing.max_delay > 0), np.int64)
+        self._lines = lines_to_fetch(self._learners, briefing)
         if hasattr(one, "start"):
             _start(self._learners, briefing.replicas)
 
@@ -92,6 +94,7 @@ class CompiledLearner(Learner):
                 feedback.next_state,
                 self._remaining,
                 self._briefing.max_delay + 1,
+                self._lines,
             )
         except Exception as error:
             raise self._explained(error) from None
@@ -154,6 +157,7 @@ def _learn(
     next_state: Ints,
     remaining: Ints,
     most: int,
+    lines: Ints,
 ) -> None:
     """`remaining[replica]` is all zeros before and after, and empty if no feedback comes late."""
     late = len(remaining) > 0
@@ -162,6 +166,9 @@ def _learn(
         if remaining[replicas[piece]] > most:
             raise ValueError("the seat was sent more feedback at once than can be on its way")
     for piece in range(len(replicas)):
+        if len(lines) and piece + AHEAD < len(replicas):
+            later = replicas[piece + AHEAD]
+            fetch(lines, later, seated[later].read(earlier[piece + AHEAD])[0])
         replica, left = replicas[piece], 0
         if late:
             left = remaining[replica] = remaining[replica] - 1

@@ -18,17 +18,17 @@ the number of episodes.
 """
 
 import math
-from functools import cache
 from typing import ClassVar
 
 import numpy as np
 
 from unspoken_learning.argmax import argmax, higher, largest, pairwise_sum, sum_of
 from unspoken_learning.bandit.choose_ahead import ChoosesAhead
+from unspoken_learning.bandit.logarithms import log_of, logarithms
 from unspoken_learning.bandit.noise import BOUNDED, known_variance
 from unspoken_protocol.contract import Briefing, CompiledBriefing, CompiledFeedback, CompiledView
 from unspoken_runtime.arrays import Floats
-from unspoken_runtime.kernels import natural, seldom
+from unspoken_runtime.kernels import seldom
 
 ALONE, EARLY, LATE = 4 / 3, 0.6, 0.3
 """The inflation with nobody below, and what each further joint action adds to it early and late."""
@@ -92,7 +92,7 @@ class Default(ChoosesAhead):
         # If feedback is late here, it may be late below too. Until it first comes, those seats play
         # uninformed, so the scores of these first episodes are discarded.
         self._burn_in = briefing.max_delay * below
-        self._terms, self._logs = _terms(briefing, inflation), _logs()
+        self._terms, self._logs = _terms(briefing, inflation), logarithms()
         self._variance = known_variance(briefing)
         if briefing.side_by_side:  # Averaging reduces noise, but not the followers' exploration.
             self._variance *= len(briefing.below) ** 0.5
@@ -128,8 +128,7 @@ class Default(ChoosesAhead):
         row[PLAYS, action] = own
         for other in range(row.shape[1]):
             capped += row[PLAYS, other] if row[PLAYS, other] < own else own
-        known = capped < len(self._logs)
-        row[PENALTY, action] = self._logs[natural(int(capped))] if known else math.log(capped)
+        row[PENALTY, action] = log_of(int(capped), self._logs)
 
     def add_score(self, prefix: int, action: int, score: float, received: float) -> None:
         """Average in an action's `received`-th score. Early ones weigh less if others act below."""
@@ -230,12 +229,6 @@ class Default(ChoosesAhead):
 class Uninflated(Default):
     def __init__(self, briefing: CompiledBriefing) -> None:
         super().__init__(briefing, inflation=0.0)
-
-
-@cache
-def _logs() -> Floats:
-    """The logarithms of the first whole numbers, since a look-up is quicker."""
-    return np.array([-math.inf, *map(math.log, range(1, 2**16))])
 
 
 def _terms(briefing: Briefing, inflation: float) -> Floats:

@@ -69,6 +69,7 @@ class Replicas(Stateful, Generic[Object]):
         }
         _require_separate(state)
         views = _allocate(state, declared.per_replica, count)
+        self._views = list(views.values())
         fields: dict[str, Field | str] = {}
         for name, value in values.items():
             fields[name], shown = self._add(name, value, views.get(name))
@@ -86,6 +87,11 @@ class Replicas(Stateful, Generic[Object]):
             """One replica. This exists only within a kernel."""
 
         def __getattr__(self, name: str) -> Any: ...
+
+    def arrays(self) -> list[NDArray[Any]]:
+        """Return all state as `[replica, ...]`, that of the objects within and the scratch too."""
+        within = [array for one in self._kept if isinstance(one, Replicas) for array in one.arrays()]
+        return [*self._views, *within]
 
     def apart(self, replicas: range) -> "Replicas[Object]":
         """Return some of the replicas for a kernel that stays long with each, numbered from 0.
