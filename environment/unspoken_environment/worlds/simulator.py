@@ -100,6 +100,8 @@ class _OutcomeSampler(Compiled):
 class _RewardSampler(Compiled):
     """Takes one `_Reading`, and keeps it as `score`."""
 
+    temporary = ("score",)
+
     def __init__(self, setup: Setup, reading: _Reading) -> None:
         problem = setup.plan.problem
         model, (low, high) = problem.models[reading.branch], problem.range
@@ -114,7 +116,7 @@ class _RewardSampler(Compiled):
         self._binary = reading.noise == "bernoulli"
         self._sigma = reading.sigma / (high - low) if reading.noise == "gaussian" else 0.0
         self.rng, self.score = setup.stream("/".join(map(str, reading))), 0.0
-        self.scratch = ["score"] + ["outcomes"] * (not self._draws_outcomes)
+        self.scratch = ["outcomes"] * (not self._draws_outcomes)
 
     def pull(self, joint: Ints) -> int:
         """Return the outcome of a bandit's step."""

@@ -26,7 +26,7 @@ class ExponentialWeights(Rule):
     `divisors[episode]` is a ring buffer of what each pending score will be divided by.
     """
 
-    scratch = ("weights",)
+    temporary = ("weights",)
     replica_axis: ClassVar = {"divisors": 1}
 
     def __init__(

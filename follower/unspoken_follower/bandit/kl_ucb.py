@@ -27,7 +27,7 @@ _HIGHEST_THRESHOLD = 1 - 1e-6
 class KlUcb(ChoosesAhead):
     """`arms` is `[prefix, action, field]`. `DISCOUNT` is subtracted from `ln(t)`."""
 
-    scratch = ("index",)
+    temporary = ("index",)
 
     def __init__(self, briefing: CompiledBriefing, c: float, plus: bool = False) -> None:
         super().__init__(briefing)

@@ -28,7 +28,7 @@ class Ucb1(ChoosesAhead):
     stands while its own bound is above that.
     """
 
-    scratch = ("leads", "bounds")
+    scratch, temporary = ("leads",), ("bounds",)
 
     def __init__(self, briefing: CompiledBriefing, c: float) -> None:
         super().__init__(briefing)

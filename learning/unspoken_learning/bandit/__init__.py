@@ -9,7 +9,7 @@ from unspoken_protocol.contract import Briefing
 
 def floats_per_action(count: int) -> Callable[[Briefing], int]:
     """Estimate the memory of a learner that keeps `count` numbers for each prefix and action."""
-    return lambda briefing: _bytes(briefing, briefing.prefixes * (count * briefing.actions + 2))
+    return lambda briefing: _bytes(briefing, briefing.prefixes * (count * briefing.actions + 5) + briefing.actions)
 
 
 def _joint_posteriors(briefing: Briefing) -> int:
@@ -17,8 +17,8 @@ def _joint_posteriors(briefing: Briefing) -> int:
 
 
 def _bytes(briefing: Briefing, numbers: int) -> int:
-    """Return the bytes of `numbers` floats, a random stream and a ring buffer of pending plays."""
-    return 8 * (numbers + briefing.max_delay + 8)
+    """Return the bytes of `numbers` floats, a stream, a ring of pending plays and some padding."""
+    return 8 * (numbers + briefing.max_delay + 40)
 
 
 DELTA = Setting(0.05, "The chance that the published bound may fail", least=1e-300, most=1.0)
@@ -37,7 +37,7 @@ UNINFLATED = Algorithm(
     DEFAULT.memory,
 )
 RANDOM = Algorithm(
-    "unspoken_learning.uniform:Uniform", "Plays at random and learns nothing", lambda _: 32
+    "unspoken_learning.uniform:Uniform", "Plays at random and learns nothing", lambda _: 128
 )
 SHARED_SEED = Algorithm(
     "unspoken_learning.bandit.thompson:SharedThompson",

@@ -75,6 +75,7 @@ class Default(ChoosesAhead):
 
     former_names: ClassVar = {**ChoosesAhead.former_names, "pending": "unheard"}
     replica_axis: ClassVar = {"in_flight": 1}
+    temporary = ("index",)
 
     def __init__(self, briefing: CompiledBriefing, inflation: float = 1.0) -> None:
         super().__init__(briefing)
@@ -87,7 +88,7 @@ class Default(ChoosesAhead):
         self._late = briefing.max_delay > 0
         self.in_flight = np.full(briefing.max_delay + 1, _EMPTY)
         self.pending = np.zeros((prefixes * self._late, actions), np.int64)
-        self.scratch = ["index", "least_mean", "most_penalty"]
+        self.scratch = ["least_mean", "most_penalty"]
         self.scratch += [] if self._late else ["in_flight", "pending"]
         # If feedback is late here, it may be late below too. Until it first comes, those seats play
         # uninformed, so the scores of these first episodes are discarded.

@@ -25,6 +25,8 @@ class Psrl(Greedy):
     cells, and `chances` for each entry of the model's pool. A cell's chances sum to one.
     """
 
+    temporary = ("scores", "pseudo_chances", "pseudo_states", "chances")
+
     def __init__(self, briefing: CompiledBriefing, *, budget: float) -> None:
         super().__init__(briefing, stages_left(briefing))
         self._shared = shares_model(briefing)
@@ -36,7 +38,6 @@ class Psrl(Greedy):
             np.zeros(cells, np.int64),
             np.zeros(self.model.pool.shape),
         )
-        self.scratch = (*self.scratch, "scores", "pseudo_chances", "pseudo_states", "chances")
         self._period = math.ceil(self.q.size / budget)
         self._sigma = briefing.sigma / briefing.span if briefing.noise == "gaussian" else -1.0
 

@@ -27,6 +27,8 @@ class Compiled:
     compiled: ClassVar[bool] = True
     scratch: Collection[str] = ()
     """State that checkpoints leave out, since it can begin afresh without changing any move."""
+    temporary: ClassVar[Collection[str]] = ()
+    """Scratch that is written before it is read, in each step. A batch uses one copy for all."""
     per_replica: ClassVar[Collection[str]] = ()
     """State whose first values differ between replicas, and are given as `[replica, ...]`."""
     replica_axis: ClassVar[Mapping[str, int]] = {}
@@ -55,9 +57,7 @@ class Replicas(Stateful, Generic[Object]):
         self._count, self._made = count, {} if made is None else made
         self._kept: list[Any] = [prototype]  # Whatever the table points to must stay alive.
         self._table: list[int] = []
-        self._moving: list[
-            int
-        ] = []  # Where it has an address of state, and then that one's stride.
+        self._moving: dict[int, int] = {}  # The stride of each address of state, by its slot.
         self._lists: dict[int, list[Replicas[Any]]] = {}  # By where it points to their tables.
         vars(self).update(growing=declared.growing, former_names=declared.former_names)
         values = {name: _plain(value) for name, value in _attributes(prototype).items()}
@@ -69,11 +69,12 @@ class Replicas(Stateful, Generic[Object]):
         }
         _require_separate(state)
         views = _allocate(state, declared.per_replica, count)
-        self._views = list(views.values())
+        self._temporary, unsaved = declared.temporary, {*declared.scratch, *declared.temporary}
+        self._views = [view for name, view in views.items() if name not in self._temporary]
         fields: dict[str, Field | str] = {}
         for name, value in values.items():
             fields[name], shown = self._add(name, value, views.get(name))
-            if name not in constants and name not in declared.scratch and shown is not None:
+            if name not in constants and name not in unsaved and shown is not None:
                 axis = declared.replica_axis.get(name)
                 vars(self)[name] = np.moveaxis(shown, 0, axis) if axis else shown
         trusted = is_ours(type(prototype).__module__)
@@ -89,7 +90,7 @@ class Replicas(Stateful, Generic[Object]):
         def __getattr__(self, name: str) -> Any: ...
 
     def arrays(self) -> list[NDArray[Any]]:
-        """Return all state as `[replica, ...]`, that of the objects within and the scratch too."""
+        """Return all state as `[replica, ...]`, that of the objects within too."""
         within = [array for one in self._kept if isinstance(one, Replicas) for array in one.arrays()]
         return [*self._views, *within]
 
@@ -106,8 +107,8 @@ class Replicas(Stateful, Generic[Object]):
         )
 
     def _tables(self, replicas: Ints, kept: list[Any]) -> Ints:
-        tables, moving = np.tile(self._table, (len(replicas), 1)), np.array(self._moving, int)
-        tables[:, moving] += replicas[:, None] * tables[0, moving + 1]
+        tables = np.tile(self._table, (len(replicas), 1))
+        tables[:, list(self._moving)] += replicas[:, None] * np.fromiter(self._moving.values(), int)
         for slot, items in self._lists.items():
             theirs = np.stack([item._tables(replicas, kept) for item in items], axis=1)
             tables[:, slot] = _address(theirs, kept) + np.arange(len(replicas)) * theirs[0].nbytes
@@ -117,8 +118,9 @@ class Replicas(Stateful, Generic[Object]):
         """Enter an attribute in the table. Return its field, and what stands for it in Python."""
         slot = len(self._table)
         if view is not None:
-            self._moving.append(slot)
-            self._table += [self._keep(view), view.strides[0], *view.shape[1:]]
+            self._moving[slot] = view.strides[0]
+            stride = 0 if name in self._temporary else view.strides[0]
+            self._table += [self._keep(view), stride, *view.shape[1:]]
             kind = numba.from_dtype(view.dtype)
             kind = types.Array(kind, view.ndim - 1, "C") if view.ndim > 1 else kind
             return Field(kind, slot, False), view
@@ -161,7 +163,7 @@ class Replicas(Stateful, Generic[Object]):
     def _include(self, child: "Replicas[Any]") -> None:
         start = len(self._table)
         self._table += child._table
-        self._moving += [start + slot for slot in child._moving]
+        self._moving |= {start + slot: stride for slot, stride in child._moving.items()}
         self._lists |= {start + slot: items for slot, items in child._lists.items()}
 
     def _keep(self, array: NDArray[Any]) -> int:
