@@ -43,14 +43,14 @@ RUNS: dict[str, tuple[str, dict[str, Any]]] = {
 
 def starting(repeats: int) -> None:
     header("Command", "Seconds")
-    with tempfile.TemporaryDirectory() as cache:
-        first = execute(TINY, env=os.environ | {"NUMBA_CACHE_DIR": cache})
-    row("A tiny run, the first time", f"{first.seconds:.2f}")
-    commands = {
-        "A tiny run, once compiled": TINY,
-        "`unspoken --help`": [*UNSPOKEN, "--help"],
-        "The demo, once compiled": [*UNSPOKEN, "run"],
-    }
+    commands = {}
+    for how, tiny in {"": TINY, " with `--in-process`": [*TINY, "--in-process"]}.items():
+        with tempfile.TemporaryDirectory() as cache:
+            first = execute(tiny, env=os.environ | {"NUMBA_CACHE_DIR": cache})
+        row(f"A tiny run{how}, the first time", f"{first.seconds:.2f}")
+        commands[f"A tiny run{how}, once compiled"] = tiny
+    commands["`unspoken --help`"] = [*UNSPOKEN, "--help"]
+    commands["The demo, once compiled"] = [*UNSPOKEN, "run"]
     for name, command in commands.items():
         execute(command)
         row(name, f"{statistics.median(execute(command).seconds for _ in range(repeats)):.2f}")
@@ -58,8 +58,14 @@ def starting(repeats: int) -> None:
 
 def growing(_: int) -> None:
     header("Run", "Seconds in all", "Steps/s", "Peak MB")
-    for name, (scenario, keys) in RUNS.items():
-        cost = execute(run_command(scenario, keys), watch_memory=True)
+    commands = {name: run_command(scenario, keys) for name, (scenario, keys) in RUNS.items()}
+    for rounds in (10**5, 10**7):
+        keys = {"team": "paper", "replicas": 20, "episodes": rounds}
+        name = f"`paper`, 10x10, 20 replicas, {rounds:,} rounds, `--in-process`"
+        commands[name] = run_command("random-table", keys, "--in-process")
+    for name, command in commands.items():
+        execute([*command, "--episodes=1"])  # Compiles.
+        cost = execute(command, watch_memory=True)
         speed = json.loads(cost.output)["steps_per_second"]
         row(name, f"{cost.seconds:.1f}", rounded(speed), rounded(cost.peak_bytes / 1e6))
 

@@ -9,7 +9,9 @@ from unspoken_protocol.contract import Briefing
 
 def floats_per_action(count: int) -> Callable[[Briefing], int]:
     """Estimate the memory of a learner that keeps `count` numbers for each prefix and action."""
-    return lambda briefing: _bytes(briefing, briefing.prefixes * (count * briefing.actions + 5) + briefing.actions)
+    return lambda briefing: _bytes(
+        briefing, briefing.prefixes * (count * briefing.actions + 5) + briefing.actions
+    )
 
 
 def _joint_posteriors(briefing: Briefing) -> int:

@@ -91,7 +91,9 @@ class Replicas(Stateful, Generic[Object]):
 
     def arrays(self) -> list[NDArray[Any]]:
         """Return all state as `[replica, ...]`, that of the objects within too."""
-        within = [array for one in self._kept if isinstance(one, Replicas) for array in one.arrays()]
+        within = [
+            array for one in self._kept if isinstance(one, Replicas) for array in one.arrays()
+        ]
         return [*self._views, *within]
 
     def apart(self, replicas: range) -> "Replicas[Object]":
