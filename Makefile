@@ -1,4 +1,4 @@
-# Every target sets up what it needs, in .venv. Python 3.11 or later is the only prerequisite.
+# Every target sets up what it needs, in .venv. Python 3.14 or later is the only prerequisite.
 PYTHON ?= python3
 BIN := .venv/bin
 

@@ -94,7 +94,7 @@ class Outcome:
         write_arrays(path, {name: array for name, array in arrays.items() if array is not None})
 
     @classmethod
-    def read(cls, path: Path) -> "Outcome":
+    def read(cls, path: Path) -> Outcome:
         arrays = read_arrays(path)
         try:
             return cls(facts=msgspec.json.decode(arrays.pop("facts").item(), type=Facts), **arrays)

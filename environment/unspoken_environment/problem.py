@@ -47,7 +47,7 @@ class Model:
         """`[cell]`"""
         return np.diff(self.first) > 0
 
-    def at_stage(self, stage: int) -> "Model":
+    def at_stage(self, stage: int) -> Model:
         """The model of one stage alone."""
         cells = (len(self.first) - 1) // self.stages
         first = self.first[stage % self.stages * cells :][: cells + 1]

@@ -18,7 +18,7 @@ from unspoken_runtime.stateful import Stateful
 class SeatState(Stateful):
     """Refers to the seats that it sees, and no others: that is the whole of the silence."""
 
-    def __init__(self, index: int, seen: list["SeatState"], joint: Ints, setup: Setup) -> None:
+    def __init__(self, index: int, seen: list[SeatState], joint: Ints, setup: Setup) -> None:
         """`joint` is where it puts its joint actions."""
         seat = setup.plan.seats[index]
         briefing = seat.briefing

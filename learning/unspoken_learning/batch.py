@@ -1,7 +1,7 @@
 """Runs a user's learner of the batch form. `unspoken_protocol.contract` describes the form."""
 
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from unspoken_learning.action_validator import ActionValidator
 from unspoken_protocol.contract import Briefing, Feedback, Learner, View
 from unspoken_runtime.arrays import Ints, NamedArrays
 
-BatchView: TypeAlias = View
-BatchFeedback: TypeAlias = Feedback
+BatchView = View
+BatchFeedback = Feedback
 
 
 class OneForAllReplicas(Learner):

@@ -3,13 +3,11 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from unspoken_protocol.contract import Briefing
-
-AnyBriefing = TypeVar("AnyBriefing", bound=Briefing)
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,9 @@ class Catalogue:
         return built_in.revision if built_in else 1
 
 
-def central_briefing(briefing: AnyBriefing, offered: list[int] | None = None) -> AnyBriefing:
+def central_briefing[AnyBriefing: Briefing](
+    briefing: AnyBriefing, offered: list[int] | None = None
+) -> AnyBriefing:
     """Return the briefing of one seat that takes the actions of all."""
     joint = math.prod((*briefing.above, briefing.actions, *briefing.below))
     offers = None if offered is None else (tuple(np.bincount(offered, minlength=joint).tolist()),)

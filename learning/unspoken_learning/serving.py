@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Literal, NoReturn, TypeAlias
+from typing import Literal, NoReturn
 
 from unspoken_learning.agent import Agent
 from unspoken_learning.catalogue import Catalogue
@@ -20,7 +20,7 @@ from unspoken_runtime.errors import InputError, LearnerError, ProtocolError, Run
 from unspoken_runtime.process.child import Parent
 from unspoken_runtime.process.cores import placed
 
-Ending: TypeAlias = Literal["complete", "cut short", "unconfirmed"]
+type Ending = Literal["complete", "cut short", "unconfirmed"]
 """`unconfirmed` means that every episode was played, and the environment left without an End."""
 WAIT_FOR_END = 10.0
 """How many seconds an agent that has had the run's last Save waits for a lost environment."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import fields
 from itertools import repeat
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from unspoken_runtime.arrays import Ints
 
 __all__ = ["OneForEachReplica", "SimpleBriefing", "SimpleFeedback", "SimpleView"]
 
-SimpleView: TypeAlias = View[int, int | None]
-SimpleFeedback: TypeAlias = Feedback[int, int | None, float]
+SimpleView = View[int, int | None]
+SimpleFeedback = Feedback[int, int | None, float]
 
 
 class OneForEachReplica(Learner):

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from unspoken.launch.local import play
 from unspoken.launch.memory import processes_of, require_memory
@@ -24,7 +24,7 @@ from unspoken.scenario.source import ScenarioLike, expand_user
 from unspoken_runtime.errors import InputError, RunError
 from unspoken_runtime.process.interrupts import interruptible
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 @interruptible()

@@ -3,7 +3,7 @@
 import difflib
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pydantic
@@ -69,10 +69,7 @@ class Section(pydantic.BaseModel):
         return checked
 
 
-S = TypeVar("S", bound=pydantic.BaseModel)
-
-
-def check(cls: type[S], data: Any, place: str) -> S:
+def check[S: pydantic.BaseModel](cls: type[S], data: Any, place: str) -> S:
     """Return `data` as a `cls`. `place` is its dotted key in the scenario, or "" at the top."""
     try:
         return cls.model_validate(data)

@@ -167,12 +167,12 @@ class Codec:
         return self._zeros if self._punctual else np.zeros(count, np.int64)
 
     def _pack_earlier(self, actions: tuple[Ints, ...]) -> list[bytes]:
-        return list(map(_Column.pack, self._earlier, actions))
+        return list(map(_Column.pack, self._earlier, actions, strict=False))
 
     def _unpack_earlier(self, data: list[bytes], count: int) -> tuple[Ints, ...]:
         if len(data) != len(self._earlier):
             raise ProtocolError(f"{len(data)} earlier actions, where {len(self._earlier)} are due")
-        return tuple(map(_Column.unpack, self._earlier, data, [count] * len(data)))
+        return tuple(map(_Column.unpack, self._earlier, data, [count] * len(data), strict=False))
 
     def _unpack_score(self, data: bytes, count: int) -> Floats:
         if len(data) != count * self._score.itemsize:

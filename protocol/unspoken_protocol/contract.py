@@ -22,10 +22,9 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, cast
 
 import numpy as np
-from typing_extensions import TypeVar
 
 from unspoken_protocol.seeds import seed_streams
 from unspoken_runtime.arrays import Flags, Floats, Ints, Streams
@@ -34,14 +33,9 @@ from unspoken_runtime.stateful import Stateful
 if TYPE_CHECKING:  # It loads numba, which takes a while.
     from unspoken_protocol.draws import Stream
 
-Noise: TypeAlias = Literal["bernoulli", "gaussian", "bounded", "none"]
+type Noise = Literal["bernoulli", "gaussian", "bounded", "none"]
 MISSED = -1
 """In the batch and compiled forms, stands for an earlier action that the seat failed to see."""
-
-# An array in the batch form, and one number in the simple form.
-Index = TypeVar("Index", default=Ints)
-Seen = TypeVar("Seen", default=Ints)
-Real = TypeVar("Real", default=Floats)
 
 _NOT_SENT = cast(Any, None)
 """Marks a field that follows from the briefing. The seat fills it in for a user's learner."""
@@ -187,12 +181,12 @@ class CompiledBriefing(Briefing):
     An optional method `start(self)` then runs for each replica, and may draw its first values.
     """
 
-    rng: "Stream"
+    rng: Stream
     """Keep it in an attribute, which is then each replica's own stream. Draw from nothing else."""
 
 
 @dataclass(slots=True)
-class View(Generic[Index, Seen]):
+class View[Index = Ints, Seen = Ints]:
     """What a seat sees when it must act. In the batch form, arrays are `[replica]`."""
 
     episode: int
@@ -211,7 +205,7 @@ class View(Generic[Index, Seen]):
 
 
 @dataclass(slots=True)
-class Feedback(Generic[Index, Seen, Real]):
+class Feedback[Index = Ints, Seen = Ints, Real = Floats]:
     """What came of earlier steps. A *piece* is one step of one replica.
 
     The simple form gets one piece at a time. In the batch form, arrays are `[piece]`. On time there

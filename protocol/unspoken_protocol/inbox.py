@@ -3,12 +3,11 @@
 import math
 import zlib
 from collections.abc import Callable
-from typing import TypeAlias
 
 from unspoken_protocol.messages import BLOCK, VERSION, WINDOW, Hello, Reply, Save, Start, Step
 from unspoken_runtime.arrays import Ints
 
-Apply: TypeAlias = Callable[[Start | Step | Save], Ints | None]
+type Apply = Callable[[Start | Step | Save], Ints | None]
 """Carries out a message, and returns the actions if it has a view."""
 HELLO_EVERY = 0.5
 """Seconds without progress after which an agent says Hello, in case the environment is new."""

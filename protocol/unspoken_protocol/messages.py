@@ -11,8 +11,6 @@ Start, Step and Save are numbered for each seat, and applied once each, in order
 Nobody changes a message or its arrays once it is sent.
 """
 
-from typing import TypeAlias
-
 from msgspec import Struct
 
 from unspoken_protocol.contract import Briefing, Feedback, View
@@ -90,8 +88,8 @@ class End(Struct, array_like=True, tag="end"):
     complete: bool
 
 
-ToAgent: TypeAlias = Start | Step | Save | Refusal | End
-ToEnvironment: TypeAlias = Hello | Reply | Failure
+type ToAgent = Start | Step | Save | Refusal | End
+type ToEnvironment = Hello | Reply | Failure
 
 
 def integer_width(count: int) -> int:

@@ -49,7 +49,7 @@ def greets(address: str) -> bool:
         place = host_of(address), int(address.rpartition(":")[2])
         with socket.create_connection(place, timeout=5) as probe:
             return probe.recv(1) == _GREETING
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
 
 

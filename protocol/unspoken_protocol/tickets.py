@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -20,13 +20,10 @@ from unspoken_runtime.errors import InputError
 from unspoken_runtime.files import replacing
 
 LARGEST_TICKET = 2**32
-Key: TypeAlias = Annotated[
-    str, msgspec.Meta(pattern=r"\A[0-9a-zA-Z.:+=^!/*?&<>()[\]{}@%$#-]{40}\Z")
-]
-Seconds: TypeAlias = Annotated[float, msgspec.Meta(gt=0)]
-RunName: TypeAlias = Annotated[str, msgspec.Meta(pattern=r"\A\w{1,64}\Z")]
+type Key = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-zA-Z.:+=^!/*?&<>()[\]{}@%$#-]{40}\Z")]
+type Seconds = Annotated[float, msgspec.Meta(gt=0)]
+type RunName = Annotated[str, msgspec.Meta(pattern=r"\A\w{1,64}\Z")]
 """Tells a run's checkpoints from those of others. It is random."""
-Ticket = TypeVar("Ticket")
 
 
 @dataclass(frozen=True)
@@ -103,7 +100,7 @@ def encode_ticket(ticket: object) -> bytes:
     return msgspec.json.encode(ticket, enc_hook=_pack_array)
 
 
-def decode_ticket(data: bytes, kind: type[Ticket], name: str) -> Ticket:
+def decode_ticket[Ticket](data: bytes, kind: type[Ticket], name: str) -> Ticket:
     try:
         protocol = msgspec.json.decode(data, type=_Versioned).protocol
         if protocol != VERSION:
@@ -117,7 +114,7 @@ def decode_ticket(data: bytes, kind: type[Ticket], name: str) -> Ticket:
         raise InputError(f"{name} is not a usable ticket for this role: {error}") from None
 
 
-def read_ticket(path: Path, kind: type[Ticket]) -> Ticket:
+def read_ticket[Ticket](path: Path, kind: type[Ticket]) -> Ticket:
     """Read a ticket from a file, which unlike a supervisor's pipe may not bring a pickle."""
     try:
         if path.stat().st_size > LARGEST_TICKET:
@@ -164,7 +161,7 @@ class _Versioned(msgspec.Struct):
     seal: Annotated[str, msgspec.Meta(min_length=1)]
 
 
-def _with_settings(ticket: Ticket, convert: Callable[[Any], Any]) -> Ticket:
+def _with_settings[Ticket](ticket: Ticket, convert: Callable[[Any], Any]) -> Ticket:
     if not isinstance(ticket, AgentTicket):
         return ticket
     learner = replace(ticket.learner, settings=convert(ticket.learner.settings))

@@ -1,12 +1,12 @@
 """The array types that cross between roles and into kernels. All are C-contiguous."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Ints: TypeAlias = NDArray[np.int64]
-Floats: TypeAlias = NDArray[np.float64]
-Flags: TypeAlias = NDArray[np.bool_]
-Streams: TypeAlias = NDArray[np.uint64]
-NamedArrays: TypeAlias = dict[str, NDArray[Any]]
+type Ints = NDArray[np.int64]
+type Floats = NDArray[np.float64]
+type Flags = NDArray[np.bool_]
+type Streams = NDArray[np.uint64]
+type NamedArrays = dict[str, NDArray[Any]]

@@ -14,7 +14,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from types import FunctionType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import serialize
@@ -27,8 +27,6 @@ from platformdirs import user_cache_dir
 from unspoken_runtime.fingerprint import fingerprint
 from unspoken_runtime.pipelines import KernelCompiler, PartCompiler
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 METHOD: dict[str, Any] = _OPTIONS | {
     "forceinline": True,
@@ -39,14 +37,14 @@ METHOD: dict[str, Any] = _OPTIONS | {
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code between runs."""
     compiled: Any = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that kernels call, into each of them."""
     options = METHOD | {"nopython": True}
     compiler = options.pop("pipeline_class")
@@ -64,7 +62,7 @@ class _Inlined(CPUDispatcher):  # type: ignore[misc]
         return self._kernel(*arguments, **keywords)
 
 
-def seldom(method: Function) -> Function:
+def seldom[Function: Callable[..., Any]](method: Function) -> Function:
     """Mark a method of a compiled class that most steps do without.
 
     It is not copied into its callers, which keeps the loop short and quick to compile.

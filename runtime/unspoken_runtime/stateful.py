@@ -46,7 +46,7 @@ class Stateful:
 
     def _attributes(
         self, at: str = "", formerly_at: str = ""
-    ) -> Iterator[tuple[str, str, "Stateful", str]]:
+    ) -> Iterator[tuple[str, str, Stateful, str]]:
         """Yield each one's path, its former path, the object that has it, and its name there."""
         for name, value in vars(self).items():
             if name.startswith("_"):

@@ -178,7 +178,10 @@ def _conversations(scenario):
         frames += [(True, codec.encode(m)) for m in (Hello(VERSION, "t", 0), Failure("x", True))]
         return apply
 
-    game, agents = Game(Setup(spec.plan, None)), InProcess(list(map(tapped, dealt, heard)))
+    game, agents = (
+        Game(Setup(spec.plan, None)),
+        InProcess(list(map(tapped, dealt, heard, strict=False))),
+    )
     agents.start(0, [0] * len(dealt))
     game.play(range(3), Overlapped(agents, spec.plan, game.seats, print), Observers())
     return zip(dealt, heard, strict=True)

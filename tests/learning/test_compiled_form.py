@@ -172,7 +172,8 @@ def test_a_bad_action_never_reaches_the_world(action):
 def test_a_leader_in_the_loop_is_handed_nothing_of_the_followers():
     """Where the follower's action changes no reward, it changes nothing that the leader sees."""
     spy = written(
-        act="return (self.count + view.prefix + view.leader_action + len(view.earlier_actions)) % 2",
+        act="return (self.count + view.prefix "
+        "+ view.leader_action + view.earlier_actions.size) % 2",
         learn="self.count = 3 * self.count % 1009 + int(feedback.score) + feedback.prefix "
         "+ feedback.leader_action + feedback.remaining + feedback.earlier_actions.sum()",
     )

@@ -85,7 +85,7 @@ class Alike(Compiled):
 class InTurn(Compiled):
     """Some seats, and then some more."""
 
-    def __init__(self, first: "Team", then: "Team") -> None:
+    def __init__(self, first: Team, then: Team) -> None:
         self.first, self.then = first, then
 
     def act(self, episode: int, stage: int, state: int, actions: Ints, joints: Ints) -> None:

@@ -110,7 +110,7 @@ class RemoteAgents(Agents):
                 gone.add(waiting[0])
 
     def have_applied(self, numbers: list[int]) -> bool:
-        return all(map(Channel.has_applied, self._channels, numbers))
+        return all(map(Channel.has_applied, self._channels, numbers, strict=True))
 
     def forget_up_to(self, episode: int, numbers: list[int]) -> None:
         for channel, number in zip(self._channels, numbers, strict=True):

@@ -9,12 +9,12 @@ import time
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from unspoken_environment.journal import Journal
 from unspoken_runtime.files import write_text
 
-Place: TypeAlias = tuple[int, int, int]
+type Place = tuple[int, int, int]
 """An episode, a stage and a replica. Calls are made in this order."""
 SYNC_EVERY = 0.01
 """Seconds. To wait for the disk before every call would make a quick simulator crawl."""

@@ -67,7 +67,7 @@ class Stepped(World):
     def _number(self, observation: Any) -> int:
         try:
             return self._states[gym_spaces.key(observation)]
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise user_calls.BadAnswerError(
                 f"the observation {reprlib.repr(observation)}, which is not in its space"
             ) from None

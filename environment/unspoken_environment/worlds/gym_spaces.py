@@ -13,7 +13,9 @@ def axes_of(space: spaces.Space[Any]) -> list[range] | None:
         case spaces.Discrete():
             return [range(int(space.start), int(space.start + space.n))]
         case spaces.MultiDiscrete() if space.nvec.ndim == 1:
-            return list(map(range, space.start.tolist(), (space.start + space.nvec).tolist()))
+            return list(
+                map(range, space.start.tolist(), (space.start + space.nvec).tolist(), strict=True)
+            )
         case spaces.MultiBinary() if len(space.shape) == 1:
             return [range(2)] * space.shape[0]
         case spaces.Tuple() if all(isinstance(part, spaces.Discrete) for part in space.spaces):

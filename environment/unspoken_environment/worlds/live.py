@@ -88,7 +88,7 @@ class Live(Logged):
             try:
                 reward, state = answer
                 state = self._states[self._numbers[state]]
-            except (KeyError, TypeError, ValueError):
+            except KeyError, TypeError, ValueError:
                 raise user_calls.BadAnswerError(
                     f"{reprlib.repr(answer)}, not a reward and one of environment.states"
                 ) from None

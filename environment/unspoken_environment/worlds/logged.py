@@ -126,7 +126,7 @@ class Logged(World):
         try:
             user_calls.checked_reward(self._problem, call.reward)
             self._numbers[call.next_state]
-        except (user_calls.BadAnswerError, KeyError, TypeError):
+        except user_calls.BadAnswerError, KeyError, TypeError:
             raise self._damaged(call) from None
         return call
 

@@ -82,7 +82,7 @@ def checked_reward(problem: Problem, answer: Any) -> float:
     """Return a number within the range, in the user's sign, or raise BadAnswerError."""
     try:
         value = math.nan if isinstance(answer, str | bytes) else float(answer)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         value = math.nan
     if math.isnan(value):
         raise BadAnswerError(f"{reprlib.repr(answer)} as the reward, which is not a number")

@@ -41,7 +41,7 @@ class Optimism(NamedTuple):
     score: float
     transition: float
 
-    def times(self, factor: float) -> "Optimism":
+    def times(self, factor: float) -> Optimism:
         return Optimism(*(factor * weight for weight in self))
 
 

@@ -26,7 +26,7 @@ def stdout_reserved() -> Iterator[None]:
         os.close(kept)
 
 
-def print_result(result: "RunResult", as_json: bool) -> None:
+def print_result(result: RunResult, as_json: bool) -> None:
     if as_json:
         print(json.dumps(result.summary()))
         return

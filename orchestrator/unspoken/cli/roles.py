@@ -4,7 +4,7 @@ import sys
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -12,8 +12,6 @@ from unspoken.cli import options
 from unspoken.cli.printing import print_line, print_result, stdout_reserved
 from unspoken_runtime.errors import InputError, RunError
 from unspoken_runtime.user_code.import_scope import sole_role
-
-Ticket = TypeVar("Ticket")
 
 ticket_file = click.argument("ticket_file", metavar="TICKET", type=options.PATH)
 state = click.option("--state", type=options.PATH, help="Folder for this role's checkpoints.")
@@ -124,7 +122,7 @@ def take_seat(role: str, ticket_file: Path, state: Path | None, patience: float 
     say("the run is complete")
 
 
-def _read(file: Path, kind: type[Ticket], role: str) -> Ticket:
+def _read[Ticket](file: Path, kind: type[Ticket], role: str) -> Ticket:
     from unspoken_protocol.tickets import read_ticket
 
     try:

@@ -73,7 +73,7 @@ def sweep(
         )
 
 
-def _print_sweep(done: "Sweep") -> None:
+def _print_sweep(done: Sweep) -> None:
     from unspoken.sweeps.grid import label
     from unspoken.sweeps.store import CURVES, PAGE, TABLE
 
@@ -91,7 +91,7 @@ def _print_sweep(done: "Sweep") -> None:
         print_line(f"report  {shlex.join(['unspoken', 'report', str(folder)])}")
 
 
-def _finding(combination: "Combination") -> str:
+def _finding(combination: Combination) -> str:
     from unspoken.results.wording import estimate
 
     if (result := combination.result) is None:

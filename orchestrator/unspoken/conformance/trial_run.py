@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from unspoken_protocol.messages import Save, Start, Step
 from unspoken_protocol.tickets import AgentTicket, LearnerChoice
 from unspoken_runtime.arrays import Ints
 
-Message: TypeAlias = Start | Step | Save
+type Message = Start | Step | Save
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class TrialRun:
     def ticket(self) -> AgentTicket:
         return self._tickets[self._seat]
 
-    def only(self, replica: int) -> "TrialRun":
+    def only(self, replica: int) -> TrialRun:
         """The same run, of one of its replicas alone."""
         source = self.source.overridden({"first_replica": replica, "replicas": 1})
         return TrialRun(source, self._name, self._loaded)

@@ -48,7 +48,7 @@ class Trial:
         table[self.seat_name] = {**settings, "algorithm": learner}
         return replace(open_source(table).overridden(self.keys), origin=str(self))
 
-    def variants(self, learner: str | type) -> list["Trial"]:
+    def variants(self, learner: str | type) -> list[Trial]:
         """A trial for each harder condition that a scenario may put this seat in."""
         units = {"range": [-5, 20], "noise": "gaussian", "sigma": 4}
         trials = [
@@ -72,7 +72,7 @@ class Trial:
             trials.append(self._with("a star", star, number=2 if self.seat == "follower" else None))
         return trials
 
-    def _with(self, condition: str, keys: Mapping[str, Any], number: int | None = None) -> "Trial":
+    def _with(self, condition: str, keys: Mapping[str, Any], number: int | None = None) -> Trial:
         return replace(self, condition=condition, keys=keys, number=number)
 
     def __str__(self) -> str:

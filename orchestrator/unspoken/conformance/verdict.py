@@ -2,9 +2,9 @@
 
 import textwrap
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
-Status: TypeAlias = Literal["ok", "limit", "not for", "failed"]
+type Status = Literal["ok", "limit", "not for", "failed"]
 
 
 @dataclass(frozen=True)

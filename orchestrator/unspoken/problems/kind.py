@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 import pydantic
@@ -16,14 +16,14 @@ from unspoken_protocol.contract import Noise
 from unspoken_runtime.arrays import Floats
 from unspoken_runtime.errors import InputError
 
-Reward: TypeAlias = Annotated[float, Field(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
-Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
-Actions: TypeAlias = Annotated[int, Field(ge=1, le=limits.ACTIONS)]
-Depth: TypeAlias = Annotated[int, Field(ge=2, le=limits.LEVELS)]
-States: TypeAlias = Annotated[int, Field(ge=2, le=limits.STATES)]
-Seed: TypeAlias = Annotated[int, Field(ge=0, lt=2**64)]
-Horizon: TypeAlias = Annotated[int, Field(ge=1, le=limits.HORIZON)]
-Locate: TypeAlias = Callable[[tuple[int, ...]], str]
+type Reward = Annotated[float, Field(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
+type Share = Annotated[float, Field(ge=0, le=1)]
+type Actions = Annotated[int, Field(ge=1, le=limits.ACTIONS)]
+type Depth = Annotated[int, Field(ge=2, le=limits.LEVELS)]
+type States = Annotated[int, Field(ge=2, le=limits.STATES)]
+type Seed = Annotated[int, Field(ge=0, lt=2**64)]
+type Horizon = Annotated[int, Field(ge=1, le=limits.HORIZON)]
+type Locate = Callable[[tuple[int, ...]], str]
 """Names the place in the user's input that an array's index came from, or for () the array."""
 
 UNIT = (0.0, 1.0)
@@ -33,7 +33,7 @@ TWO_AGENTS_ONLY = dict.fromkeys(
 ONE_STAGE_ONLY = dict.fromkeys(
     ["horizon", "transitions"], 'this kind is a bandit, with one stage; see kind = "mdp"'
 )
-Sigma: TypeAlias = Annotated[float, Field(gt=0, le=1e100)]
+type Sigma = Annotated[float, Field(gt=0, le=1e100)]
 
 
 def match_sigma_to_noise(sigma: float | None, noise: str | None) -> None:
@@ -110,7 +110,7 @@ class Kind(Section):
         return ends
 
     @pydantic.model_validator(mode="after")
-    def _agree_on_noise(self) -> "Kind":
+    def _agree_on_noise(self) -> Kind:
         match_sigma_to_noise(self.sigma, self.noise)
         return self
 

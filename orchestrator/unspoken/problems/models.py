@@ -23,7 +23,7 @@ class Transitions:
     """`[outcome]`"""
 
     @classmethod
-    def from_lists(cls, next_state: Ints, probability: Floats) -> "Transitions":
+    def from_lists(cls, next_state: Ints, probability: Floats) -> Transitions:
         """Take `[stage, cell, successor]` arrays, adding up repeats and dropping zeros."""
         stages, cells, _ = next_state.shape
         states = int(next_state.max()) + 1
@@ -34,7 +34,7 @@ class Transitions:
         merged = np.bincount(outcome, probability[possible]).astype(np.float64, copy=False)
         return cls(counts, index % states, merged)
 
-    def shortened(self) -> "Transitions":
+    def shortened(self) -> Transitions:
         """Keep only the first stage, if all are alike."""
         stages, size = len(self.counts), int(self.counts[0].sum())
         lists = (self.next_state, self.probability)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
 from unspoken_runtime.arrays import Floats, Ints
 
-Marker: TypeAlias = Literal["", "o", "s", "^", "D", "v", "x", "|"]
-Columns: TypeAlias = dict[str, Sequence[Any]]
+type Marker = Literal["", "o", "s", "^", "D", "v", "x", "|"]
+type Columns = dict[str, Sequence[Any]]
 
 WIDTH = 480
 """The width of a figure, in CSS pixels: five inches."""

@@ -21,7 +21,7 @@ class Side:
     name: Callable[[int], str]
 
     @classmethod
-    def of_levels(cls, facts: Facts, levels: Sequence[int]) -> "Side":
+    def of_levels(cls, facts: Facts, levels: Sequence[int]) -> Side:
         """Return the side that has the joint actions of those levels."""
         chosen = [facts.levels[level] for level in levels]
         sizes = [len(level.labels) for level in chosen]

@@ -189,7 +189,7 @@ def _outlines(rows: Ints, left: Floats, right: Floats) -> Line:
     return strokes(x, rows[:, None] + np.array([-1, -1, 1, 1, -1, -1]) / 2, _BEST)
 
 
-def _percents(counts: Ints, whole: Ints) -> Floats:
+def _percents(counts: Ints, whole: Ints | np.integer) -> Floats:
     return np.asarray(100 * (counts / np.maximum(whole, 1)))
 
 

@@ -12,10 +12,10 @@ if TYPE_CHECKING:
 
 class Result(RunResult):
     @classmethod
-    def of(cls, result: RunResult) -> "Result":
+    def of(cls, result: RunResult) -> Result:
         return cls(**{field.name: getattr(result, field.name) for field in fields(result)})
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """Draw regret over episodes with its 95% band; for a live problem, reward."""
         return plot(self)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from unspoken.scenario.catalogues import catalogue_of
 from unspoken.scenario.keys import Table
@@ -19,8 +19,8 @@ from unspoken_runtime.files import replacing
 
 FORMAT = 1
 """The version of the format of a results folder and of `--json`."""
-Mode: TypeAlias = Literal["processes", "in-process", "hosts"]
-Imports: TypeAlias = dict[str, dict[str, str]]
+type Mode = Literal["processes", "in-process", "hosts"]
+type Imports = dict[str, dict[str, str]]
 NOT_RESUMABLE = "this run cannot be resumed later: it uses code that was given in Python"
 
 
@@ -53,7 +53,7 @@ class Description:
     substituted: tuple[str, ...] = ()
     """The seats that were not played by the scenario's learner alone. `learners` says by whom."""
 
-    def with_players(self, players: Players) -> "Description":
+    def with_players(self, players: Players) -> Description:
         """Name the learners that really played, in place of those that the tickets name."""
         if not any(map(players.of, self.learners)):  # No step was played.
             return self
@@ -64,7 +64,7 @@ class Description:
     def revision_of(self, role: str) -> int:
         return self.revisions.get(role, 1)
 
-    def noting(self, *notes: str) -> "Description":
+    def noting(self, *notes: str) -> Description:
         return replace(self, notes=tuple(dict.fromkeys([*self.notes, *notes])))
 
     @property

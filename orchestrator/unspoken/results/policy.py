@@ -67,7 +67,7 @@ class Policy:
     def __repr__(self) -> str:
         table, more = self._top()
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+        lines = ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in table]
         return "\n".join([*lines, more]).rstrip()
 
     def _repr_html_(self) -> str:

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
-from typing import TypeAlias
 
 from unspoken.results.run_result import RunResult
 from unspoken.results.statistics import interval
 from unspoken.text import clipped, counted, dotted, escaped, number, percent, setting, span
 from unspoken_runtime.arrays import Floats, Ints
 
-Rows: TypeAlias = Iterator[tuple[str, str]]
+type Rows = Iterator[tuple[str, str]]
 
 BREAKS_SILENCE = "breaks the information structure"
 _MOST_NAMED = 8

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib.machinery import PathFinder
 from pathlib import Path
-from typing import TypeAlias
 
 from unspoken.scenario.keys import SEAT, Table
 from unspoken.scenario.source import file_places
@@ -22,7 +21,7 @@ from unspoken_runtime.user_code.module_search import (
     locate,
 )
 
-Modules: TypeAlias = dict[Path, dict[Path, bytes]]
+type Modules = dict[Path, dict[Path, bytes]]
 """For each folder in which modules are found, the text of the files that are needed from it."""
 
 _search_path_lock = threading.Lock()

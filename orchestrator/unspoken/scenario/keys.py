@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal
 
 import pydantic
 from pydantic import Field
@@ -11,14 +11,13 @@ from unspoken.problems.kind import Sigma, match_sigma_to_noise
 from unspoken.validation import Section, check, suggestion
 from unspoken_runtime.errors import InputError
 
-Table: TypeAlias = dict[str, Any]
-Settings: TypeAlias = dict[str, Any]
+type Table = dict[str, Any]
+type Settings = dict[str, Any]
 """Values under dotted keys, such as `feedback.delay`."""
-Chance: TypeAlias = Annotated[float, Field(ge=0, le=1)]
-Milliseconds: TypeAlias = Annotated[float, Field(ge=0, le=3.6e6)]
-Interval: TypeAlias = Annotated[float, Field(gt=0, le=3.6e6)]
-Episode: TypeAlias = Annotated[int, Field(ge=0, le=10**12)]
-SectionType = TypeVar("SectionType", bound=Section)
+type Chance = Annotated[float, Field(ge=0, le=1)]
+type Milliseconds = Annotated[float, Field(ge=0, le=3.6e6)]
+type Interval = Annotated[float, Field(gt=0, le=3.6e6)]
+type Episode = Annotated[int, Field(ge=0, le=10**12)]
 
 SEAT = re.compile(r"leader|central|follower(-[1-9]\d*)?")
 
@@ -54,7 +53,7 @@ class FeedbackKeys(Section):
         return (self.delay, self.delay) if isinstance(self.delay, int) else self.delay
 
     @pydantic.model_validator(mode="after")
-    def _agree(self) -> "FeedbackKeys":
+    def _agree(self) -> FeedbackKeys:
         if self.delays[0] > self.delays[1]:
             raise ValueError(f"delay must be [least, most], not {list(self.delays)}")
         match_sigma_to_noise(self.sigma, self.noise)
@@ -112,7 +111,9 @@ def layers(table: Mapping[str, Any], seat: str, place: str = "") -> list[tuple[s
     return found
 
 
-def for_seat(keys: type[SectionType], table: Table, seat: str, place: str) -> SectionType:
+def for_seat[SectionType: Section](
+    keys: type[SectionType], table: Table, seat: str, place: str
+) -> SectionType:
     """Check `[place]`, overlaid with `[place.follower]` and then with `[place.follower-2]`."""
     merged = {key: value for key, value in table.items() if not SEAT.fullmatch(key)}
     for key, value in merged.items():

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import tomli_w
@@ -20,7 +20,7 @@ from unspoken.validation import suggestion
 from unspoken_runtime.errors import InputError
 from unspoken_runtime.files import write_arrays
 
-ScenarioLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+type ScenarioLike = str | os.PathLike[str] | Mapping[str, Any]
 LARGEST_SCENARIO = 2**25
 DEEPEST = 40
 ARRAYS = "problem.npz"
@@ -50,7 +50,7 @@ class ScenarioSource:
     """Where its paths start."""
     notes: tuple[str, ...] = ()
 
-    def overridden(self, settings: Mapping[str, Any], base: Path | None = None) -> "ScenarioSource":
+    def overridden(self, settings: Mapping[str, Any], base: Path | None = None) -> ScenarioSource:
         """Set dotted keys. A table is merged into the one there.
 
         Paths start at `base`, or else at the working folder.
@@ -62,7 +62,7 @@ class ScenarioSource:
             table = _merged(table, _with_absolute_paths(value, base or Path.cwd()))
         return replace(self, table=table)
 
-    def with_arrays_in(self, folder: Path) -> "ScenarioSource":
+    def with_arrays_in(self, folder: Path) -> ScenarioSource:
         """Move a problem that was given as NumPy arrays into a file there."""
         environment = self.table.get("environment")
         if not isinstance(environment, dict):
@@ -134,7 +134,7 @@ def parse_value(text: str) -> Any:
     """Read a TOML value, or else take a bare word, alone or in a list, as text."""
     try:
         return tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         if words := re.fullmatch(r"\s*\[([^][]+)\]\s*", text):  # A shell took the quotes.
             return [parse_value(word) for word in words[1].split(",")]
         return text.strip()

@@ -37,7 +37,7 @@ def sweep(
     settings: Mapping[str, Any] | None = None,
     *,
     out: str | os.PathLike[str] | bool = False,
-    scheduler: "cluster.Scheduler | None" = None,
+    scheduler: cluster.Scheduler | None = None,
     workers: int | None = None,
     split: int | None = None,
     in_process: bool | None = None,

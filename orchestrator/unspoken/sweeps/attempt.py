@@ -42,7 +42,7 @@ class Attempt:
         self.begun = False
         """Whether the folder has been changed."""
 
-    def play(self, scheduler: "cluster.Scheduler | None", workers: int | None) -> None:
+    def play(self, scheduler: cluster.Scheduler | None, workers: int | None) -> None:
         self._announce()
         if not self._missing:
             self._begin()
@@ -65,8 +65,8 @@ class Attempt:
         return Sweep(tuple(every), folder)
 
     def _cluster(
-        self, scheduler: "cluster.Scheduler | None", workers: int | None
-    ) -> AbstractContextManager["Client"]:
+        self, scheduler: cluster.Scheduler | None, workers: int | None
+    ) -> AbstractContextManager[Client]:
         if scheduler is not None:
             return cluster.connected(scheduler)
         workers = cluster.local_workers(self._missing, workers)

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, TypeAlias, cast
+from typing import IO, TYPE_CHECKING, cast
 
 from unspoken.launch.memory import available_memory
 from unspoken.launch.process_groups import (
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from distributed import Client
     from distributed.deploy.cluster import Cluster
 
-Scheduler: TypeAlias = "str | Client | Cluster"
+type Scheduler = "str | Client | Cluster"
 CLOSE_TIMEOUT = 15.0
 """Seconds that a local cluster gets to close."""
 _CLOSABLE = ("live", "gym")
@@ -66,7 +66,7 @@ def local_workers(jobs: Sequence[Job], wanted: int | None) -> int:
 
 
 @contextmanager
-def connected(scheduler: Scheduler) -> Iterator["Client"]:
+def connected(scheduler: Scheduler) -> Iterator[Client]:
     """Dask's own configuration gives the keys for TLS. A client that is given stays open."""
     from distributed import Client
 
@@ -88,7 +88,7 @@ def connected(scheduler: Scheduler) -> Iterator["Client"]:
 
 
 @contextmanager
-def local_cluster(workers: int, jobs: Sequence[Job] = ()) -> Iterator["Client"]:
+def local_cluster(workers: int, jobs: Sequence[Job] = ()) -> Iterator[Client]:
     """If any of the `jobs` may have a `close()` to call, the cluster outlasts its runs."""
     require_process_groups("a cluster on this machine", "name a Dask scheduler with --scheduler")
     with _cluster_process(workers) as process, pausing_together(lambda: [process.pid]):
@@ -107,7 +107,7 @@ def local_cluster(workers: int, jobs: Sequence[Job] = ()) -> Iterator["Client"]:
 
 
 @contextmanager
-def _cluster_process(workers: int) -> Iterator["subprocess.Popen[bytes]"]:
+def _cluster_process(workers: int) -> Iterator[subprocess.Popen[bytes]]:
     from dask.system import CPU_COUNT
 
     threads = str(max(1, CPU_COUNT // workers))
@@ -136,7 +136,7 @@ def _cluster_process(workers: int) -> Iterator["subprocess.Popen[bytes]"]:
                 process.wait()
 
 
-def _await_runs(client: "Client") -> None:
+def _await_runs(client: Client) -> None:
     """Wait for cancelled runs to end. Closing the cluster would kill them within seconds."""
     waiting = "waiting for the runs under way to stop; Ctrl-C kills them"
     with stop_requests_deferred(), announced_wait(waiting, ANNOUNCE_WAIT_AFTER):
@@ -148,7 +148,7 @@ def _await_runs(client: "Client") -> None:
             raise
 
 
-def _is_playing(client: "Client") -> bool:
+def _is_playing(client: Client) -> bool:
     with suppress(OSError):  # The cluster has gone, and its runs with it.
         busy = client.run(lambda dask_worker: bool(dask_worker.active_keys), on_error="ignore")
         return any(busy.values())

@@ -1,7 +1,5 @@
 """Submits the parts of runs to Dask, and collects their results. Dask does the scheduling."""
 
-from __future__ import annotations  # Before Dask 2025.11, `Future` cannot be subscripted.
-
 import secrets
 import time
 from collections import deque
@@ -149,7 +147,7 @@ class Dispatcher:
     def _result_of(self, future: Future[Any]) -> PartResult:
         try:
             part_result: PartResult = future.result()
-        except (CancelledError, OSError):
+        except CancelledError, OSError:
             raise RunError(_LOST) from None
         return part_result
 

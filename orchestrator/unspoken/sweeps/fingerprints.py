@@ -39,7 +39,7 @@ def fingerprint(value: Any) -> Fingerprint:
 
     try:
         text = json.dumps(value, sort_keys=True, default=digest_of)
-    except (TypeError, ValueError):  # JSON cannot take its keys.
+    except TypeError, ValueError:  # JSON cannot take its keys.
         text = digest_of(value)
     return Fingerprint(hashlib.sha256(text.encode()).hexdigest(), frozenset(modules))
 

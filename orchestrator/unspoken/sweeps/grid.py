@@ -128,6 +128,6 @@ def _axis(key: str, given: Any, base: Path, place: str) -> SweepAxis:
 def _is_toml(text: str) -> bool:
     try:
         tomllib.loads(f"value = {text}")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     return True

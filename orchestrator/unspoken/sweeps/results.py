@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from unspoken.report.result import Result
 from unspoken.results.description import FORMAT
@@ -14,7 +14,7 @@ from unspoken.scenario.keys import Settings
 from unspoken.sweeps.grid import written
 from unspoken.text import counted, plain
 
-TableRow: TypeAlias = dict[str, Any]
+type TableRow = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,7 @@ def _opened(request: PartRequest) -> Iterator[tuple[RunSpec, Path]]:
 class _WorkerReporter:
     """Sends a run's remarks and progress to the sweep, and stops the run if it is cancelled."""
 
-    def __init__(self, worker: "Worker", topic: str) -> None:
+    def __init__(self, worker: Worker, topic: str) -> None:
         self._worker, self._topic, self._key = worker, topic, worker.get_current_task()
         self._report_at = time.monotonic() + REPORT_EVERY
 

@@ -34,7 +34,7 @@ from unspoken_runtime.kernels import METHOD, renamed
 _WORD = ir.IntType(64)
 _TABLE = _WORD.as_pointer()
 _OWN_SOURCE = fingerprint([Path(file).read_bytes() for file in (__file__, checked.__file__)])
-_by_name: dict[str, "ObjectType"] = {}
+_by_name: dict[str, ObjectType] = {}
 
 
 @dataclass(frozen=True)

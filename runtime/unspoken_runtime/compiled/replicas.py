@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from itertools import combinations
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numba
 import numpy as np
@@ -18,7 +18,6 @@ from unspoken_runtime.user_code.loading import is_ours
 
 CACHE_LINE = 64
 """Bytes. No two replicas share a line, or the threads that play them would wait for each other."""
-Object = TypeVar("Object")
 
 
 class Compiled:
@@ -43,14 +42,14 @@ def is_compiled(value: Any) -> bool:
     return getattr(value, "compiled", False) is True
 
 
-class Replicas(Stateful, Generic[Object]):
+class Replicas[Object](Stateful):
     """Copies of a `prototype`. Each attribute of its state appears here with a `[replica]` axis.
 
     An attribute may also hold another compiled object, a list of like ones, or existing `Replicas`.
     """
 
     def __init__(
-        self, prototype: Object, count: int, made: dict[int, "Replicas[Any]"] | None = None
+        self, prototype: Object, count: int, made: dict[int, Replicas[Any]] | None = None
     ) -> None:
         """`made` has the objects that are laid out already, so that two owners can share one."""
         declared = prototype if isinstance(prototype, Compiled) else Compiled()
@@ -96,7 +95,7 @@ class Replicas(Stateful, Generic[Object]):
         ]
         return [*self._views, *within]
 
-    def apart(self, replicas: range) -> "Replicas[Object]":
+    def apart(self, replicas: range) -> Replicas[Object]:
         """Return some of the replicas for a kernel that stays long with each, numbered from 0.
 
         Each gets a table of its own, so that no access has to work out the replica's address.
@@ -154,7 +153,7 @@ class Replicas(Stateful, Generic[Object]):
             "arrays of numbers, `briefing.rng`, and objects of compiled classes"
         ), None
 
-    def _child(self, value: Any) -> "Replicas[Any]":
+    def _child(self, value: Any) -> Replicas[Any]:
         if not isinstance(value, Replicas):
             if id(value) not in self._made:
                 self._made[id(value)] = Replicas(value, self._count, self._made)
@@ -162,7 +161,7 @@ class Replicas(Stateful, Generic[Object]):
         self._kept.append(value)
         return cast("Replicas[Any]", value)
 
-    def _include(self, child: "Replicas[Any]") -> None:
+    def _include(self, child: Replicas[Any]) -> None:
         start = len(self._table)
         self._table += child._table
         self._moving |= {start + slot: stride for slot, stride in child._moving.items()}

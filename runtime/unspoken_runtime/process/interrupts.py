@@ -32,22 +32,26 @@ def interruptible() -> Iterator[None]:
 @contextmanager
 def _no_interrupt_lost() -> Iterator[None]:
     """Python drops an exception within a finaliser or a callback, so raise an interrupt again."""
-    usual = sys.unraisablehook
-
-    def hook(dropped: "sys.UnraisableHookArgs") -> None:
-        if not isinstance(dropped.exc_value, KeyboardInterrupt):
-            return usual(dropped)
-        number = signal.SIGTERM if dropped.exc_type is StopRequest else signal.SIGINT
-        timers.append(threading.Timer(0.01, _thread.interrupt_main, [number]))
-        return timers[-1].start()
-
-    timers: list[threading.Timer] = []
-    with ExitStack() as undo:
-        if threading.current_thread() is threading.main_thread():
-            sys.unraisablehook = hook
-            undo.callback(setattr, sys, "unraisablehook", usual)
-            undo.callback(lambda: [timer.join() for timer in timers])
+    if threading.current_thread() is not threading.main_thread():
         yield
+        return
+    usual, timers = sys.unraisablehook, list[threading.Timer]()
+
+    def hook(dropped: sys.UnraisableHookArgs) -> None:
+        if isinstance(dropped.exc_value, KeyboardInterrupt):
+            number = signal.SIGTERM if dropped.exc_type is StopRequest else signal.SIGINT
+            timers.append(threading.Timer(0.01, _thread.interrupt_main, [number]))
+            timers[-1].start()
+        else:
+            usual(dropped)
+
+    sys.unraisablehook = hook
+    try:
+        yield
+    finally:
+        sys.unraisablehook = usual
+        for timer in timers:
+            timer.join()
 
 
 def request_stop(*_: object) -> None:

@@ -67,7 +67,7 @@ def added_folders(text: bytes, file: Path) -> list[str]:
 def _nodes(text: bytes) -> list[ast.AST]:
     try:
         return list(ast.walk(ast.parse(text)))
-    except (SyntaxError, ValueError, RecursionError):  # Importing it will say what is wrong.
+    except SyntaxError, ValueError, RecursionError:  # Importing it will say what is wrong.
         return []
 
 

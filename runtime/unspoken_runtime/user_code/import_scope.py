@@ -14,18 +14,16 @@ from contextlib import contextmanager
 from functools import partialmethod
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from unspoken_runtime.user_code.module_search import extended, folder_of, is_own, locate
-
-Value = TypeVar("Value")
 
 FILE_MODULE = r"file_[0-9a-f]{8}"
 """The name of the module that is made of the file which a scenario names."""
 
 _lock = threading.RLock()
 """Threads share `sys.modules`, so they take turns."""
-_open: list["_OwnModules"] = []
+_open: list[_OwnModules] = []
 """The scopes whose code is running, the outermost first."""
 _sole_role = False
 _is_file_module = re.compile(FILE_MODULE).fullmatch
@@ -34,7 +32,7 @@ _is_file_module = re.compile(FILE_MODULE).fullmatch
 class ImportScope:
     """That of code given in Python, which belongs to the caller and shares the caller's modules."""
 
-    def call(self, function: Callable[..., Value], *arguments: Any) -> Value:
+    def call[Value](self, function: Callable[..., Value], *arguments: Any) -> Value:
         """Call a function within the scope. Ctrl-C at any moment leaves nothing swapped."""
         return function(*arguments)
 
@@ -42,7 +40,7 @@ class ImportScope:
     def entered(self) -> Iterator[None]:
         yield
 
-    def subclass(self, base: type[Value], *methods: str) -> type[Value]:
+    def subclass[Value](self, base: type[Value], *methods: str) -> type[Value]:
         """Return a subclass in which these methods run within the scope."""
 
         def scoped(instance: Value, name: str, *arguments: Any) -> Any:
@@ -103,7 +101,7 @@ class _OwnModules(ImportScope):
         if self._permanent:
             self._enter()
 
-    def call(self, function: Callable[..., Value], *arguments: Any) -> Value:
+    def call[Value](self, function: Callable[..., Value], *arguments: Any) -> Value:
         if self._permanent:
             return function(*arguments)
         with _lock:

@@ -16,7 +16,10 @@ from unspoken.sweeps.parts import merged, missing_parts
     share=st.integers(0, 100),
 )
 def test_the_missing_parts_and_the_finished_ones_hold_each_replica_once(cuts, largest, share):
-    replicas, done = range(cuts[0], cuts[-1]), list(map(range, cuts[1::2], cuts[2::2]))
+    replicas, done = (
+        range(cuts[0], cuts[-1]),
+        list(map(range, cuts[1::2], cuts[2::2], strict=False)),
+    )
     parts = missing_parts(replicas, reversed(done), largest, share)
     assert sorted(replica for part in parts + done for replica in part) == list(replicas)
     assert all(0 < len(part) <= largest for part in parts)

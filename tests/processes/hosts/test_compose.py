@@ -6,8 +6,10 @@ import os
 import secrets
 import shutil
 import subprocess
+import sys
 import tempfile
 from contextlib import contextmanager
+from functools import partial
 from itertools import permutations
 from pathlib import Path
 
@@ -74,7 +76,24 @@ def engine(request):
             lines = iter(lambda: holder.stdout.readline().strip(), "")
             variables = dict(line.split("=", 1) for line in lines)
             assert variables, "the private engine did not start"
+            build_base_image(variables)
             yield variables
+
+
+def build_base_image(variables):
+    """A private engine reaches no registry, and has one offline image, with the wheels needed.
+
+    That image, with the Python that runs this test put in, stands in for the Dockerfile's base.
+    """
+    docker = partial(subprocess.run, env=os.environ | variables, check=True, capture_output=True)
+    base = (ROOT / "Dockerfile").read_text().split()[1]
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(Path(sys.base_prefix).resolve(), f"{folder}/python", symlinks=True)
+        Path(folder, "Dockerfile").write_text(
+            "FROM python:3.11-slim\nCOPY python /opt/python\n"
+            "RUN /opt/python/bin/python3 -m venv --clear /usr/local\n"
+        )
+        docker(["docker", "build", "--tag", base, folder])
 
 
 class Project:

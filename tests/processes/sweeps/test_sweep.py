@@ -114,7 +114,11 @@ def test_the_same_call_finds_its_folder_and_seed_and_does_only_what_is_missing(s
 
     second = sweep(study, vary, out=True)
     assert [r.digests for r in second.results] == [r.digests for r in first.results]
-    assert list(map(str.__eq__, identities(first), identities(second))) == [False, True, False]
+    assert list(map(str.__eq__, identities(first), identities(second), strict=True)) == [
+        False,
+        True,
+        False,
+    ]
     wider = sweep(study, {"feedback.delay": [3, 0, 1, 2]}, out=first.folder)
     assert identities(wider)[1:] == identities(second)
 

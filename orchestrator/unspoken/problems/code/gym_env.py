@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -18,8 +18,8 @@ from unspoken_environment.worlds import gym_spaces, user_calls
 from unspoken_runtime.arrays import Floats
 from unspoken_runtime.errors import InputError
 
-Env: TypeAlias = gymnasium.Env[Any, Any]
-ModelOutcome: TypeAlias = tuple[float, int, float]
+type Env = gymnasium.Env[Any, Any]
+type ModelOutcome = tuple[float, int, float]
 """A probability, a next state and a reward."""
 
 MOVE_NAMES = {

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -12,7 +12,7 @@ from unspoken_environment.problem import Model
 from unspoken_environment.worlds import gym_spaces
 from unspoken_runtime.arrays import Floats
 
-ObservedOutcome: TypeAlias = tuple[int | None, float]
+type ObservedOutcome = tuple[int | None, float]
 """A next state, which is None if it is outside the space, and a reward."""
 
 STEPS = 5000

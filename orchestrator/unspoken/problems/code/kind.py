@@ -55,7 +55,7 @@ def require_plain(settings: dict[str, Any], place: str, *, finite: bool = False)
     for key, value in settings.items():
         try:
             json.dumps(value, allow_nan=not finite)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(
                 f"{place}.{key}: must be made of {'finite ' * finite}numbers, text, true or false, "
                 f"lists and tables, not {shown(value)}"

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -14,7 +14,7 @@ from unspoken.problems.models import starting_in
 from unspoken_environment.problem import Problem, Source
 from unspoken_runtime.errors import InputError
 
-Values: TypeAlias = Annotated[list[bool | int | float | str], Field(min_length=1)]
+type Values = Annotated[list[bool | int | float | str], Field(min_length=1)]
 
 
 class LiveKind(CodeKind):

@@ -6,14 +6,13 @@ Whatever could be read in two ways is refused, with the key that settles it.
 import re
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import TypeAlias
 
 from unspoken.problems.files.cells import column_key, is_number
 from unspoken.problems.files.margins import names_margin
 from unspoken.validation import shown, suggestion
 from unspoken_runtime.errors import InputError
 
-CellGrid: TypeAlias = list[list[str]]
+type CellGrid = list[list[str]]
 
 _IS_WHOLE = re.compile(r"-?\d+([.,]0+)?").fullmatch
 _HAS_THREE_DIGITS = re.compile(r"[1-9][.,]?\d[.,]?\d").search

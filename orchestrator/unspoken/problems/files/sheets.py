@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from unspoken.problems import limits
 from unspoken.problems.files.access import open_zip, reading, require_file
@@ -21,7 +21,7 @@ from unspoken.text import counted
 from unspoken.validation import Section, shown, suggestion
 from unspoken_runtime.errors import InputError
 
-SheetRow: TypeAlias = tuple[int, list[str]]
+type SheetRow = tuple[int, list[str]]
 """A row's number, counted from one as a spreadsheet shows it, and its cells."""
 
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]

@@ -11,7 +11,7 @@ finitely many values, each with a probability in closed form, so the means are e
 """
 
 from itertools import pairwise
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import numpy as np
 import pydantic
@@ -23,10 +23,10 @@ from unspoken.problems.models import categorical_model, starting_in
 from unspoken_environment.problem import Level, Problem
 from unspoken_runtime.arrays import Floats
 
-Decibels: TypeAlias = Annotated[float, Field(ge=-300, le=300)]
-Loss: TypeAlias = Annotated[float, Field(ge=0, le=300)]
-DecibelList: TypeAlias = Annotated[tuple[Decibels, ...], Field(min_length=1, max_length=1000)]
-Rate: TypeAlias = Annotated[float, Field(gt=0, le=30)]
+type Decibels = Annotated[float, Field(ge=-300, le=300)]
+type Loss = Annotated[float, Field(ge=0, le=300)]
+type DecibelList = Annotated[tuple[Decibels, ...], Field(min_length=1, max_length=1000)]
+type Rate = Annotated[float, Field(gt=0, le=30)]
 
 
 class RadioKind(VaryingKind):

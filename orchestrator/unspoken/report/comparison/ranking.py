@@ -22,7 +22,7 @@ class Measure:
     word: str
 
     @classmethod
-    def common_to(cls, runs: Sequence[ComparedRun]) -> "Measure":
+    def common_to(cls, runs: Sequence[ComparedRun]) -> Measure:
         if all("regret" in run.totals for run in runs):
             return cls("regret", "regret")
         if len({run.reward_word for run in runs}) > 1:

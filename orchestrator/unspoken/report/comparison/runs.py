@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from unspoken.report.choices import optimal_leader_share
 from unspoken.report.comparison.differences import RunConfig, config_of, varied_columns
@@ -32,7 +32,7 @@ class Runs(Protocol):
     def results(self) -> Sequence[RunResult]: ...
 
 
-RunsLike: TypeAlias = str | os.PathLike[str] | RunResult | Runs
+type RunsLike = str | os.PathLike[str] | RunResult | Runs
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ class Destination:
     figures: Path
 
     @classmethod
-    def at(cls, out: str | os.PathLike[str] | None) -> "Destination":
+    def at(cls, out: str | os.PathLike[str] | None) -> Destination:
         """A folder or an `.html` file. An earlier report there is replaced, and nothing else is."""
         out = new_folder(None, "report") if out is None else expand_user(out)
         if out.suffix.lower() in (".html", ".htm"):
@@ -81,6 +81,6 @@ class Destination:
         try:
             with (self.figures / _INDEX).open(encoding="utf-8", newline="") as file:
                 header, *rows = csv.reader(file)
-        except (OSError, ValueError, csv.Error):
+        except OSError, ValueError, csv.Error:
             return None
         return {row[0] for row in rows if row} if header == _INDEX_HEADER else None
