@@ -14,13 +14,13 @@ def interrupted_at(stop):
             raise KeyboardInterrupt
         return reset(world, episode)
 
-    def play_or_stop(loop, first, end, play=CompiledLoop.play_stretch):
+    def play_or_stop(loop, first, end, play=CompiledLoop.play_chunk):
         if first == stop:
             raise KeyboardInterrupt
         return play(loop, first, min(end, stop) if first < stop else end)
 
     with (
         patch.object(Simulation, "reset", reset_or_stop),
-        patch.object(CompiledLoop, "play_stretch", play_or_stop),
+        patch.object(CompiledLoop, "play_chunk", play_or_stop),
     ):
         yield

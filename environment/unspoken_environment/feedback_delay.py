@@ -8,7 +8,8 @@ from unspoken_environment.worlds.world import Setup
 from unspoken_protocol.contract import Feedback
 from unspoken_protocol.seats import Seat
 from unspoken_runtime.arrays import Floats, Ints
-from unspoken_runtime.compiled.replicas import Compiled, Replicas
+from unspoken_runtime.compiled.attributes import Compiled
+from unspoken_runtime.compiled.replicas import Replicas
 from unspoken_runtime.kernels import kernel, seldom
 from unspoken_runtime.stateful import Stateful
 

@@ -3,7 +3,7 @@
 from unspoken_environment.worlds.world import Setup
 from unspoken_protocol.contract import MISSED
 from unspoken_protocol.seats import Seat
-from unspoken_runtime.compiled.replicas import Compiled
+from unspoken_runtime.compiled.attributes import Compiled
 
 
 class Observations(Compiled):

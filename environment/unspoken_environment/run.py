@@ -108,7 +108,7 @@ class Run(Stateful):
             if saving := time.perf_counter() >= save_at:
                 end = min(end, episode + plan.checkpoint_every - episode % plan.checkpoint_every)
             self.stats.start_clock(episode)
-            first, episode = episode, loop.play_stretch(episode, end)
+            first, episode = episode, loop.play_chunk(episode, end)
             self.stats.after_steps((episode - first) * plan.problem.horizon)
             if saving and episode == end < plan.episodes:
                 began = time.perf_counter()

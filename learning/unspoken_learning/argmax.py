@@ -78,7 +78,7 @@ def _any_that_equals(values: Floats, top: float, rng: Stream) -> int:
     ties = choice = 0
     for action in range(len(values)):
         ties += values[action] == top
-    rank = rng.integers(ties)
+    rank = rng.integers(max(ties, 1))
     for action in range(len(values) - 1):
         rank -= values[action] == top
         choice += rank >= 0

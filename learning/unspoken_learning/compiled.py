@@ -51,7 +51,7 @@ class CompiledLearner(Learner):
         self._no_earlier = np.zeros((0, 0), np.int64)
         self._remaining = np.zeros(briefing.replicas * (briefing.max_delay > 0), np.int64)
         self._lines = lines_to_fetch(self._learners, briefing)
-        if hasattr(one, "start"):
+        if callable(getattr(one, "start", None)):
             _start(self._learners, briefing.replicas)
 
     @property

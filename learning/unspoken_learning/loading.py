@@ -17,7 +17,7 @@ from unspoken_learning.user_learner import (
 from unspoken_protocol.contract import Briefing, Feedback, Learner, View
 from unspoken_protocol.tickets import LearnerChoice
 from unspoken_runtime.arrays import Ints, NamedArrays
-from unspoken_runtime.compiled.replicas import is_compiled
+from unspoken_runtime.compiled.attributes import is_compiled
 from unspoken_runtime.user_code.import_scope import ImportScope, scope_for
 from unspoken_runtime.user_code.loading import load_code
 

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from unspoken_protocol.contract import CompiledBriefing, CompiledFeedback, CompiledView
-from unspoken_runtime.compiled.replicas import Compiled
+from unspoken_runtime.compiled.attributes import Compiled
 
 
 class Rule(Compiled):

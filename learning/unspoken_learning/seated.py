@@ -8,7 +8,7 @@ from numba.extending import intrinsic
 from unspoken_learning.action_validator import BadActionError
 from unspoken_protocol.contract import MISSED, Briefing, CompiledFeedback, CompiledView
 from unspoken_runtime.arrays import Ints
-from unspoken_runtime.compiled.replicas import Compiled
+from unspoken_runtime.compiled.attributes import Compiled
 from unspoken_runtime.errors import InputError
 from unspoken_runtime.kernels import natural
 

@@ -9,7 +9,7 @@ from unspoken_learning.batch import OneForAllReplicas
 from unspoken_learning.compiled import CompiledLearner
 from unspoken_learning.simple import OneForEachReplica
 from unspoken_protocol.contract import Briefing, Learner
-from unspoken_runtime.compiled.replicas import is_compiled
+from unspoken_runtime.compiled.attributes import is_compiled
 from unspoken_runtime.errors import InputError
 from unspoken_runtime.user_code.loading import is_ours
 

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from unspoken_runtime.arrays import Streams
-from unspoken_runtime.compiled.replicas import Compiled
+from unspoken_runtime.compiled.attributes import Compiled
 from unspoken_runtime.errors import InputError
 from unspoken_runtime.kernels import inlined
 
@@ -80,25 +80,32 @@ class Stream(Compiled):
         """Draw from [0, 1)."""
         return uniform(self.words, 0)
 
-    def integers(self, count: int) -> int:
-        """Draw from 0, 1, ..., count - 1."""
-        return integer(self.words, 0, count)
+    def uniform(self, low: float = 0.0, high: float = 1.0) -> float:
+        return low + (high - low) * self.random()
 
-    def normal(self, mean: float = 0.0, deviation: float = 1.0) -> float:
-        return mean + deviation * normal(self.words, 0)
+    def integers(self, low: int, high: int | None = None) -> int:
+        """Draw from `low` up to `high`, which is left out. With no `high`, from 0 to `low`."""
+        first, count = 0, low
+        if high is not None:
+            first, count = low, high - low
+        if count < 1:
+            raise ValueError("there is no integer to draw")
+        return first + integer(self.words, 0, count)
 
-    def gamma(self, shape: float) -> float:
-        """Draw from the gamma distribution of scale 1."""
+    def normal(self, loc: float = 0.0, scale: float = 1.0) -> float:
+        return loc + scale * normal(self.words, 0)
+
+    def gamma(self, shape: float, scale: float = 1.0) -> float:
         if not 0 < shape < math.inf:  # The draw would never end.
             raise ValueError("the parameters of a gamma or beta distribution must be above 0")
-        return gamma(self.words, 0, float(shape))
+        return scale * gamma(self.words, 0, float(shape))
 
     def beta(self, a: float, b: float) -> float:
         first = self.gamma(a)
         return first / (first + self.gamma(b))
 
     def __getattribute__(self, name: str) -> Any:
-        if name in ("random", "integers", "normal", "gamma", "beta"):
+        if name in ("random", "uniform", "integers", "normal", "gamma", "beta"):
             raise InputError(
                 "`briefing.rng` cannot be drawn from in `__init__`, which runs once for all "
                 "replicas; draw in `start`, which runs for each"

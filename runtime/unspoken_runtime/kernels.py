@@ -120,7 +120,9 @@ class _Cache(NullCache):  # type: ignore[misc]
         return CompileResult._rebuild(target_context, *pickle.loads(entry))
 
     def save_overload(self, sig: Any, cres: Any) -> None:
-        if cres.library.has_dynamic_globals:  # It holds addresses within this process.
+        names = [variable.name for variable in cres.library._final_module.global_variables]
+        recursive = any(name.startswith(".numba.unresolved") for name in names)
+        if recursive or cres.library.has_dynamic_globals:  # It needs addresses in this process.
             return
         entry = serialize.dumps(cres._reduce())
         with suppress(OSError):

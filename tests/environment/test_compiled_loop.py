@@ -53,7 +53,7 @@ def test_every_result_is_that_of_separate_processes_on_any_number_of_threads(cas
 
 
 @pytest.mark.parametrize("case", ["star", "MDP"])
-def test_the_lengths_of_the_stretches_change_nothing(case, monkeypatch):
+def test_the_lengths_of_the_chunks_change_nothing(case, monkeypatch):
     expected = everything(play(case))
     for name, value in {"MOST_SUMS": 1, "LARGEST_SHARE": 2, "GROWTH": 1, "FIRST_STEPS": 1}.items():
         monkeypatch.setattr(driver, name, value)
@@ -86,7 +86,7 @@ def test_ctrl_c_stops_a_long_run_and_keeps_its_results_and_a_checkpoint():
 def test_sizes_and_settings_share_one_compilation(tmp_path):
     script = """
 import unspoken
-from unspoken_environment.compiled_loop.replica_game import play_legs
+from unspoken_environment.compiled_loop.replica_game import play_segments
 for settings in [
     {},
     {"replicas": 1, "episodes": 7, "leader.inflation": 2},
@@ -95,6 +95,6 @@ for settings in [
     {"feedback": {"delay": [0, 5], "loss": 0.5, "miss": 0.1}},
 ]:
     unspoken.run("random-table", {"episodes": 20} | settings, in_process=True)
-print(len(play_legs.signatures))
+print(len(play_segments.signatures))
 """
     assert subprocess.check_output([COMMAND[0], "-c", script], env=os.environ) == b"1\n"

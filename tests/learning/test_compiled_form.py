@@ -27,6 +27,17 @@ class Mine:
     def learn(self, feedback):
         {learn}
 """
+PART = """
+class Part:
+    compiled = True
+
+    def __init__(self, held):
+        self._held, self.calls = held, 0
+
+    def count(self):
+        self.calls += 1
+        return self.calls
+"""
 LINES = {"init": 8, "act": 11, "learn": 14}
 
 
@@ -86,7 +97,7 @@ def test_it_may_draw_allocate_and_call_functions_and_is_resumed_from_its_attribu
     learner = written(
         init="self.taste = np.zeros(briefing.actions)",
         act="return best(self.taste + self.plays * self.rng.random())",
-        learn="self.plays = 0.9 * self.plays; self.plays[feedback.action] += feedback.score",
+        learn="self.plays *= 0.9; self.plays[feedback.action] += feedback.score",
         more="""
         def best(values):
             return np.argsort(-values)[0]
@@ -105,6 +116,44 @@ def test_it_may_draw_allocate_and_call_functions_and_is_resumed_from_its_attribu
     assert unspoken.resume("out").digests == whole.digests
 
 
+def test_attributes_of_any_name_are_resumed_and_private_parts_too():
+    learner = written(
+        init="self._rng, self._part, self.load, self.start = briefing.rng, Part(0), np.zeros(2), 3",
+        act="return (self._rng.integers(2, 9) + self._part.count() + int(self.load[0])) % 10",
+        learn="self.load[0] += feedback.score + self.start",
+        more=PART,
+    )
+    with interrupted_at(130), pytest.raises(KeyboardInterrupt):
+        run(team="random", follower=learner, out="out", recovery={"checkpoint_every": 47})
+    assert unspoken.resume("out").digests == run(team="random", follower=learner).digests
+
+
+def test_a_tuple_stays_a_tuple_and_a_neighbours_functions_are_compiled_and_checked():
+    Path("helpers.py").write_text("def peek(values, at):\n    return values[at]\n")
+    learner = written(
+        init="self.cell, self.table = (1, 2), np.arange(6).reshape(2, 3)",
+        act="return helpers.peek(self.table, self.cell) "
+        "+ int(helpers.peek(self.plays, view.episode))",
+        more="import helpers",
+    )
+    assert set(run(team="random", follower=learner, episodes=10).final_actions[:, 1]) == {5}
+    with pytest.raises(unspoken.RunError, match=r'(?s)helpers.py", line 2.*IndexError'):
+        run(team="random", follower=learner, episodes=11)
+
+
+def test_a_negative_power_of_an_integer_is_an_error_and_not_zero():
+    with pytest.raises(unspoken.RunError, match="a negative power needs a float base"):
+        run(team="random", follower=written("self._rate = -1", "return 2 ** self._rate"))
+
+
+def test_a_recursive_function_works_in_one_process_after_another():
+    depth = "def depth(n):\n    return 0 if n == 0 else 1 + depth(n - 1)"
+    learner = written(act="return depth(3)", more=depth)
+    for _ in range(2):
+        result = run(team="random", follower=learner, in_process=False, episodes=5)
+        assert set(result.final_actions[:, 1]) == {3}
+
+
 def test_an_edit_is_never_hidden_by_the_cache():
     for action in (1, 2):
         learner = written(act="return ACTION", more=f"ACTION = {action}")
@@ -119,11 +168,17 @@ def test_an_edit_is_never_hidden_by_the_cache():
         ("learn", "self.count += feedback.score", "such as 0.0 in place of 0"),
         ("learn", "feedback.earlier_actions[0] = 5", "setitem"),
         ("act", "return missing(view)", "missing"),
+        ("learn", "self.votes[0] += 0.3", "such as 0.0 in place of 0"),
+        ("learn", "self.plays = 0.9 * self.plays", "as in `self.plays[:] = ...`"),
+        ("act", "return self.rng.choice(3)", "only words, random, uniform, integers"),
+        ("act", "return self.rng.integers(0, 2, 3)", "no method Stream.integers(int64, int64, int"),
+        ("act", "return self.rng.beta(self.plays, 1)", "no method Stream.beta(array"),
+        ("act", "return self.learn()", "no method Mine.learn()"),
     ],
 )
 def test_a_compile_error_names_the_line(place, code, said):
     with pytest.raises(unspoken.InputError) as raised:
-        run(follower=written(**{place: code}))
+        run(follower=written("self.votes = [1, 1]", **{place: code}))
     assert f"mine.py, line {LINES[place]}:\n    {code}\n" in str(raised.value)
     assert said in str(raised.value).splitlines()[-1]
 
@@ -136,6 +191,20 @@ def test_a_compile_error_names_the_line(place, code, said):
         ({"init": "self.seen = {}", "act": "return len(self.seen)"}, "`seen` holds a dict"),
         ({"init": "self.first = self.rng.random()"}, "draw in `start`"),
         ({"init": "self.same = self.plays"}, "share their memory"),
+        ({"init": "self.part = Part(self.plays[1:])", "more": PART}, "share their memory"),
+        ({"init": "self.part = Part(self)", "more": PART}, "refers back to it"),
+        (
+            {
+                "init": "self.all = [Part(0), Part(0.5)]",
+                "act": "return len(self.all)",
+                "more": PART,
+            },
+            "differ in their classes, or in the types",
+        ),
+        (
+            {"act": "return f(0)", "more": "import numba\nf = numba.vectorize(lambda x: x)"},
+            "decorators other than `njit`",
+        ),
     ],
 )
 def test_what_cannot_be_compiled_is_refused_with_its_reason(parts, said):

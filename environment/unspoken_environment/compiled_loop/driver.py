@@ -1,7 +1,7 @@
-"""Runs the compiled loop in *stretches* of episodes, each on as many threads as are allowed.
+"""Runs the compiled loop in *chunks* of episodes, each on as many threads as are allowed.
 
-Between stretches all replicas stand at one episode, so the run can report, save or stop there.
-Stretches are as long as fits in a tenth of a second. Their lengths change no result.
+Between chunks all replicas stand at one episode, so the run can report, save or stop there.
+Chunks are as long as fits in a tenth of a second. Their lengths change no result.
 """
 
 import threading
@@ -18,7 +18,7 @@ from unspoken_environment.compiled_loop.replica_game import (
     POINT,
     WINDOW,
     ReplicaGame,
-    play_legs,
+    play_segments,
 )
 from unspoken_environment.game import Game
 from unspoken_environment.plan import Plan
@@ -30,13 +30,13 @@ from unspoken_runtime.arrays import Floats, Ints
 from unspoken_runtime.compiled.replicas import Replicas
 
 FIRST_STEPS, GROWTH = 1000, 30
-"""The first stretch has about this many steps, and each is at most this many times the last."""
+"""The first chunk has about this many steps, and each is at most this many times the last."""
 VISIT = 1e-5
-"""With very many replicas, a stretch gives each this many seconds, to be worth fetching it for."""
+"""With very many replicas, a chunk gives each this many seconds, to be worth fetching it for."""
 SHARES, LARGEST_SHARE = 8, 1024
 """Each thread's replicas are handed out in this many parts or more, in case one core is slower."""
 MOST_SUMS = 2**21
-"""A stretch ends early rather than keep more numbers than this for the curves."""
+"""A chunk ends early rather than keep more numbers than this for the curves."""
 
 
 class CompiledAgent(Protocol):
@@ -75,18 +75,18 @@ class CompiledLoop:
         self._length = max(1, FIRST_STEPS // (plan.replicas * plan.problem.horizon))
         self._seconds = max(PROGRESS_EVERY, plan.replicas * VISIT / self._threads)
         games, sums = self._games.apart(range(1)), np.zeros((0, 0, 0, 0))
-        play_legs(
-            games, 0, 0, self._legs(0, 0), tracker.plays, tracker.late_plays, sums
+        play_segments(
+            games, 0, 0, self._segments(0, 0), tracker.plays, tracker.late_plays, sums
         )  # Compiles.
 
-    def play_stretch(self, first: int, latest_end: int) -> int:
+    def play_chunk(self, first: int, latest_end: int) -> int:
         """Play on from episode `first`, and return the episode at which all replicas then stand."""
         began, tracker = time.perf_counter(), self._tracker
         most_points = max(1, MOST_SUMS // (self._plan.replicas * int(np.prod(self._fields))))
         end = min(first + self._length, latest_end, tracker.points_to_come[:most_points][-1])
-        legs = self._legs(first, end)
-        sums = np.empty((*self._fields, legs[:, POINT].max() + 1, self._plan.replicas))
-        self._play_on_threads(legs, sums)
+        segments = self._segments(first, end)
+        sums = np.empty((*self._fields, segments[:, POINT].max() + 1, self._plan.replicas))
+        self._play_on_threads(segments, sums)
         self._game.joint[:] = self._games.joints.T[-len(self._game.joint) :]
         tracker.enter_points(sums)
         tracker.move_to(end)
@@ -94,7 +94,7 @@ class CompiledLoop:
         self._length = max(1, min(fitting, GROWTH * self._length))
         return end
 
-    def _legs(self, first: int, end: int) -> Ints:
+    def _segments(self, first: int, end: int) -> Ints:
         """Cut the episodes wherever the regret is to be noted, or plays are counted elsewhere."""
         tracker = self._tracker
         points = tracker.points_to_come
@@ -105,13 +105,13 @@ class CompiledLoop:
         point = np.where(np.isin(ends, points), np.searchsorted(points, ends), -1)
         return np.stack([firsts, ends, windows, firsts >= tracker.late_from, point], axis=1)
 
-    def _play_on_threads(self, legs: Ints, sums: Floats) -> None:
+    def _play_on_threads(self, segments: Ints, sums: Floats) -> None:
         """Each thread counts plays in arrays of its own, but for a bandit's rows of replicas."""
         tracker, shares = self._tracker, iter(self._shares)
-        plays = tracker.plays[legs[0, WINDOW] : legs[-1, WINDOW] + 1]
-        legs[:, WINDOW] -= legs[0, WINDOW]
+        plays = tracker.plays[segments[0, WINDOW] : segments[-1, WINDOW] + 1]
+        segments[:, WINDOW] -= segments[0, WINDOW]
         late = tracker.late_plays
-        shared = self._plan.problem.is_bandit or legs[-1, END] <= tracker.late_from
+        shared = self._plan.problem.is_bandit or segments[-1, END] <= tracker.late_from
         counts = [(plays, late)] + [
             (np.zeros_like(plays), late if shared else np.zeros_like(late))
             for _ in range(1, self._threads)
@@ -122,7 +122,7 @@ class CompiledLoop:
             for share in shares:
                 try:
                     games = self._games.apart(share)
-                    play_legs(games, share.start, share.stop, legs, plays, late, sums)
+                    play_segments(games, share.start, share.stop, segments, plays, late, sums)
                 except Exception as error:
                     failures[share] = error
                     return

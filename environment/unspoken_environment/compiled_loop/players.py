@@ -10,7 +10,8 @@ from unspoken_environment.observations import Observations
 from unspoken_environment.seat_state import SeatState
 from unspoken_environment.worlds.simulator import Simulator
 from unspoken_runtime.arrays import Ints
-from unspoken_runtime.compiled.replicas import Compiled, Replicas, same_type
+from unspoken_runtime.compiled.attributes import Compiled
+from unspoken_runtime.compiled.replicas import Replicas, same_type
 from unspoken_runtime.kernels import natural
 
 
@@ -65,7 +66,7 @@ class Player(Compiled):
             )
 
 
-class Alike(Compiled):
+class PlayerList(Compiled):
     """Seats in a row whose learners are of one class. One compilation serves any number."""
 
     def __init__(self, players: list[Any]) -> None:
@@ -82,7 +83,7 @@ class Alike(Compiled):
             player.learn(episode, stage, state, actions, world, after)
 
 
-class InTurn(Compiled):
+class PlayerPair(Compiled):
     """Some seats, and then some more."""
 
     def __init__(self, first: Team, then: Team) -> None:
@@ -99,7 +100,7 @@ class InTurn(Compiled):
         self.then.learn(episode, stage, state, actions, world, after)
 
 
-Team = Player | Alike | InTurn
+Team = Player | PlayerList | PlayerPair
 
 
 def seat_team(seats: list[SeatState], learners: list[Replicas[Any]], replicas: int) -> Team:
@@ -110,4 +111,4 @@ def seat_team(seats: list[SeatState], learners: list[Replicas[Any]], replicas: i
         if not (rows and same_type(rows[-1][0], player)):
             rows.append([])
         rows[-1].append(player)
-    return reduce(InTurn, [row[0] if len(row) == 1 else Alike(row) for row in rows])
+    return reduce(PlayerPair, [row[0] if len(row) == 1 else PlayerList(row) for row in rows])

@@ -9,12 +9,13 @@ from unspoken_environment.plan import Plan
 from unspoken_environment.regret.branch_totals import BranchTotals, Counts
 from unspoken_environment.worlds.simulator import Simulator
 from unspoken_runtime.arrays import Floats, Ints
-from unspoken_runtime.compiled.replicas import Compiled, Replicas
+from unspoken_runtime.compiled.attributes import Compiled
+from unspoken_runtime.compiled.replicas import Replicas
 from unspoken_runtime.kernels import kernel, natural
 
 FIRST, END, WINDOW, LATE, POINT = range(5)
-"""The fields of a *leg*: a run of episodes that lie in one window, all before the last tenth or all
-within it. `POINT` says where to write the sums at its end, or is -1."""
+"""The fields of a *segment*: a run of episodes that lie in one window, all before the last tenth or
+all within it. `POINT` says where to write the sums at its end, or is -1."""
 
 
 class ReplicaGame(Compiled):
@@ -45,24 +46,24 @@ class ReplicaGame(Compiled):
 
 
 @kernel
-def play_legs(
+def play_segments(
     games: Replicas[ReplicaGame],
     first: int,
     end: int,
-    legs: Ints,
+    segments: Ints,
     plays: Ints,
     late: Ints,
     sums: Floats,
 ) -> None:
-    """Take these replicas, numbered from `first` up to `end`, through all legs, one by one.
+    """Take these replicas, numbered from `first` up to `end`, through all segments, one by one.
 
     `plays` is `[window, state, choice]`, and `sums` is `[branch, field, point, replica]`.
     """
     for replica in range(first, end):
         game = games[replica - first]
-        for number in range(len(legs)):
-            leg = legs[number]
-            counts = Counts(plays[leg[WINDOW]], late[: len(late) * leg[LATE]])
-            game.play(leg[FIRST], leg[END], counts, replica)
-            for branch in range(len(game.branches) * (leg[POINT] >= 0)):
-                game.branches[branch].write_sums(sums[branch, :, leg[POINT], replica])
+        for number in range(len(segments)):
+            segment = segments[number]
+            counts = Counts(plays[segment[WINDOW]], late[: len(late) * segment[LATE]])
+            game.play(segment[FIRST], segment[END], counts, replica)
+            for branch in range(len(game.branches) * (segment[POINT] >= 0)):
+                game.branches[branch].write_sums(sums[branch, :, segment[POINT], replica])

@@ -7,7 +7,7 @@ import numpy as np
 from unspoken_environment.problem import Problem
 from unspoken_protocol.draws import rotated
 from unspoken_runtime.arrays import Floats, Ints
-from unspoken_runtime.compiled.replicas import Compiled
+from unspoken_runtime.compiled.attributes import Compiled
 from unspoken_runtime.kernels import natural
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, whose bits are well mixed.

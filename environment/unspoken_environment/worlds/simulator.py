@@ -8,7 +8,7 @@ from unspoken_environment.worlds.world import Setup
 from unspoken_protocol.contract import Noise
 from unspoken_protocol.draws import Stream
 from unspoken_runtime.arrays import Floats, Ints
-from unspoken_runtime.compiled.replicas import Compiled
+from unspoken_runtime.compiled.attributes import Compiled
 from unspoken_runtime.kernels import inlined, natural
 
 

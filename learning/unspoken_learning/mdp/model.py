@@ -13,7 +13,7 @@ from unspoken_learning.mdp import FIRST_BLOCK, most_entries
 from unspoken_learning.mdp.steps import Steps
 from unspoken_protocol.contract import Briefing
 from unspoken_runtime.arrays import Floats
-from unspoken_runtime.compiled.replicas import Compiled
+from unspoken_runtime.compiled.attributes import Compiled
 from unspoken_runtime.kernels import inlined, seldom
 
 VISITS, SCORES, SQUARES = range(3)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unspoken_protocol.contract import Briefing
-from unspoken_runtime.compiled.replicas import Compiled
+from unspoken_runtime.compiled.attributes import Compiled
 
 STATE, PREFIX, ACTION, NEXT_STATE = range(4)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from unspoken_learning.mdp.steps import ACTION, PREFIX, STATE, Step, Steps
 from unspoken_protocol.contract import Briefing, CompiledFeedback, CompiledView
-from unspoken_runtime.compiled.replicas import Compiled
+from unspoken_runtime.compiled.attributes import Compiled
 from unspoken_runtime.kernels import seldom
 
 

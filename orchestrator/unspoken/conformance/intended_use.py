@@ -11,7 +11,7 @@ import numpy as np
 from unspoken.conformance.trials import Trial
 from unspoken_learning.user_learner import adapt_user_learner
 from unspoken_protocol.contract import Briefing, Feedback, Learner, View
-from unspoken_runtime.compiled.replicas import is_compiled
+from unspoken_runtime.compiled.attributes import is_compiled
 from unspoken_runtime.fingerprint import names_in, python_function
 
 

@@ -16,6 +16,6 @@
     counters = Replicas(Counter(0.5), 64)
     add_all(counters, 64)              # Now `counters.total` is an array of 64 halves.
 
-`replicas.py` lays the state out in memory, and `object_type.py` teaches numba to reach it.
-`checked.py` compiles a user's methods more carefully.
+`attributes.py` says what is state, `replicas.py` lays it out in memory, and `object_type.py`
+teaches numba to reach it. `checked.py` and `compile_errors.py` take more care with a user's code.
 """

@@ -1,20 +1,20 @@
-"""Compiles a user's methods. They may allocate, each index is checked, and errors name a line."""
+"""Compiles a user's methods. They may allocate, each index is checked, and errors name a line.
 
-import linecache
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from types import FunctionType
+What numba would do otherwise than Python, and in silence, is refused.
+"""
+
+import operator
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numba
 from numba import types
-from numba.core import ir
+from numba.core import cgutils, ir, ir_utils
 from numba.core.callconv import CPUCallConv
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import register_pass
 from numba.core.cpu import CPUContext
-from numba.core.errors import NumbaError, TypingError, UnsupportedBytecodeError
+from numba.core.errors import TypingError
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
 
@@ -22,8 +22,9 @@ from unspoken_runtime.errors import InputError
 from unspoken_runtime.fingerprint import fingerprint, names_in, python_function
 from unspoken_runtime.kernels import METHOD, renamed
 
-_NOISE = re.compile(r"Failed in |During:|File \"|Pass |$")
-"""The lines of numba's messages that tell of its own workings, or of the place."""
+_KNOWN_TO_NUMBA = ("numba", "numpy", "random", "math", "cmath", "operator")
+_COMPILED_APART = ("numba.np.ufunc", "numba.experimental", "numba.core.ccallback", "numba.stencils")
+"""What these parts of numba make can be neither checked nor watched for edits."""
 
 
 def checked(function: FunctionType, done: dict[Any, Any] | None = None) -> Any:
@@ -31,39 +32,33 @@ def checked(function: FunctionType, done: dict[Any, Any] | None = None) -> Any:
     done = {} if done is None else done
     options = METHOD | {"_nrt": True, "boundscheck": True, "pipeline_class": _Compiler}
     compiled = done[function.__code__] = numba.njit(**options)(function)
-    for name in names_in(function.__code__):
-        callee = python_function(function.__globals__.get(name))
-        if callee and callee.__module__.partition(".")[0] not in ("numba", "numpy", "random"):
-            function.__globals__[name] = done.get(callee.__code__) or checked(
-                renamed(callee, f"{callee.__name__}_{fingerprint(callee)}"), done
-            )
+    _check_callees(function.__globals__, names_in(function.__code__), done)
     return compiled
 
 
-@contextmanager
-def naming_the_line(trusted: bool) -> Iterator[None]:
-    """Turn numba's complaint about a user's code into an InputError that says where, and why."""
-    try:
-        yield
-    except (NumbaError, UnsupportedBytecodeError) as error:
-        if trusted:  # numba would try each caller again, which doubles the wait at every level.
-            raise TypeError(str(error)) from None
-        raise InputError(f"it cannot be compiled{_place(error)}{_reason(error)}") from None
+def _check_callees(
+    namespace: dict[str, Any], names: list[str], done: dict[Any, Any], within: tuple[Any, ...] = ()
+) -> None:
+    """Replace each function of these names by its checked one, in copies of modules too."""
+    for name in names:
+        value = namespace.get(name)
+        if type(value).__module__.startswith(_COMPILED_APART):
+            raise InputError(
+                f"`{name}` is made by one of numba's decorators other than `njit`, which cannot be "
+                "used here; write a plain function, or a class with `compiled = True`"
+            )
+        if isinstance(value, ModuleType) and _is_users(value.__name__) and value not in within:
+            namespace[name] = ModuleType(value.__name__)
+            vars(namespace[name]).update(vars(value))
+            _check_callees(vars(namespace[name]), names, done, (*within, value))
+        elif (callee := python_function(value)) and _is_users(callee.__module__):
+            namespace[name] = done.get(callee.__code__) or checked(
+                renamed(callee, f"{callee.__name__}_{fingerprint(callee)}"), done
+            )
 
 
-def _place(error: Exception) -> str:
-    loc = getattr(error, "loc", None)
-    if not (loc and loc.line):
-        return ": "
-    line = linecache.getline(loc.filename, loc.line).strip()
-    return f" at {loc.filename}, line {loc.line}:\n    {line}\n"
-
-
-def _reason(error: Exception) -> str:
-    """The first sentence of numba's message that is not about its own workings."""
-    text = re.sub(r"\x1b\[\d+m|_[0-9a-f]{24}", "", str(error))
-    text = re.sub(r" of function Function\(.*\) found for signature:\s*>>>", " found for", text)
-    return next(line for line in map(str.strip, text.splitlines()) if not _NOISE.match(line))
+def _is_users(module: str) -> bool:
+    return module.partition(".")[0] not in _KNOWN_TO_NUMBA
 
 
 class _CallsWithLines(CPUCallConv):  # type: ignore[misc]
@@ -90,10 +85,22 @@ class _Lower(Lower):  # type: ignore[misc]
     def lower_inst(self, inst: Any) -> Any:
         if isinstance(inst, ir.SetAttr):
             self._require_assignable(inst)
+        elif isinstance(inst, ir.SetItem | ir.StaticSetItem):
+            array = self.typeof(inst.target.name)
+            if isinstance(array, types.Array):
+                self._require_room("this array", array, inst)
         return super().lower_inst(inst)
 
+    def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
+        """numba would make 0 of `2 ** -1`. Raise what NumPy does."""
+        if op in (operator.pow, operator.ipow) and isinstance(resty, types.Integer):
+            power = self.loadvar(expr.rhs.name)
+            with cgutils.if_unlikely(self.builder, cgutils.is_neg_int(self.builder, power)):
+                self.return_exception(ValueError, ("a negative power needs a float base",))
+        return super().lower_binop(resty, expr, op)
+
     def _require_assignable(self, inst: Any) -> None:
-        name, given = inst.attr, types.unliteral(self.typeof(inst.value.name))
+        name = inst.attr
         field = getattr(self.typeof(inst.target.name), "fields", {}).get(name)
         if field is None:
             return
@@ -103,15 +110,34 @@ class _Lower(Lower):  # type: ignore[misc]
                 "attributes with no leading underscore can change",
                 inst.loc,
             )
-        kinds = [types.Boolean, types.Integer, types.Float]
-        held, put = (
-            next((rank for rank, kind in enumerate(kinds) if isinstance(one, kind)), len(kinds))
-            for one in (getattr(field.type, "dtype", field.type), getattr(given, "dtype", given))
-        )
-        if put > held:
+        if not isinstance(field.type, types.Array):
+            self._require_room(f"`{name}`", field.type, inst)
+        elif not self._is_in_place(inst):
             raise TypingError(
-                f"`{name}` holds {field.type}, which has no room for {given}; "
-                "give it a first value of that kind in `__init__`, such as 0.0 in place of 0",
+                f"`{name}` cannot become another array, since it keeps its place and shape; "
+                f"change its values instead, as in `self.{name}[:] = ...`",
+                inst.loc,
+            )
+
+    def _is_in_place(self, inst: Any) -> bool:
+        """Whether this ends a statement such as `self.values *= 2`."""
+        changed = self._expression(inst.value, "inplace_binop")
+        read = changed and self._expression(changed.lhs, "getattr")
+        return bool(read) and (read.attr, read.value.name) == (inst.attr, inst.target.name)
+
+    def _expression(self, variable: Any, kind: str) -> Any:
+        found = ir_utils.guard(ir_utils.get_definition, self.func_ir, variable)
+        return found if getattr(found, "op", None) == kind else None
+
+    def _require_room(self, what: str, held: Any, inst: Any) -> None:
+        given = types.unliteral(self.typeof(inst.value.name))
+        kinds = [types.Boolean, types.Integer, types.Float]
+        held, given = (getattr(one, "dtype", one) for one in (held, given))
+        ranks = [[isinstance(one, kind) for kind in kinds] for one in (held, given)]
+        if any(ranks[1]) and ranks[1] < ranks[0]:
+            raise TypingError(
+                f"{what} holds {held}, which has no room for {given}; convert the value, or "
+                "start with values of that kind in `__init__`, such as 0.0 in place of 0",
                 inst.loc,
             )
 

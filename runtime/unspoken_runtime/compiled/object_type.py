@@ -4,7 +4,7 @@ In compiled code, `self` is a replica's number and the address of the object's *
 row of integers which says where each attribute lies and what shape it has. Sizes and settings are
 thus data, and no part of the type, so that one compilation serves them all.
 
-    a constant number    its bits
+    a constant number    its bits, and a user's tuple those of each item
     a number of state    its address in replica 0, and the bytes from one replica to the next
     an array             the same two, then its shape
     another object       that object's whole table, as has a list of one
@@ -28,6 +28,7 @@ from numba.core.typing import templates
 from numba.np.arrayobj import populate_array
 
 from unspoken_runtime.compiled import checked
+from unspoken_runtime.compiled.compile_errors import compiling
 from unspoken_runtime.fingerprint import fingerprint
 from unspoken_runtime.kernels import METHOD, renamed
 
@@ -46,7 +47,8 @@ class Field:
     """Where its entries begin in the table."""
     constant: bool
     length: int | None = None
-    """The length of a tuple of none or one, which lets the compiler drop a loop over it."""
+    """In our own classes a tuple is an array. This is its length if that is 0 or 1,
+    which lets the compiler drop a loop over it."""
 
 
 class ObjectType(types.Type):  # type: ignore[misc]
@@ -158,7 +160,8 @@ class _Attributes(templates.AttributeTemplate):  # type: ignore[misc]
             return field.type
         if field is None and name in kind.methods:
             return types.BoundFunction(_method_template(name), kind)
-        raise TypingError(field or f"`__init__` gave {kind.class_name} no attribute `{name}`")
+        known = ", ".join(one for one in (*kind.fields, *kind.methods) if one != "compiled")
+        raise TypingError(field or f"{kind.class_name} has no attribute `{name}`, only {known}")
 
 
 _templates: dict[str, type] = {}
@@ -175,7 +178,9 @@ def _method_template(name: str) -> type:
 
         def generic(self, args: Any, keywords: Any) -> Any:
             args = (self.this, *map(types.unliteral, args))
-            with checked.naming_the_line(self.this.trusted):
+            given = [*map(str, args[1:]), *(f"{key}={kind}" for key, kind in keywords.items())]
+            call = f"{self.this.class_name}.{name}({', '.join(given)})"
+            with compiling(call, self.this.trusted):
                 found = self.this.compiled(name).get_call_type(self.context, args, keywords)
             return found.as_method()
 
@@ -228,10 +233,18 @@ def _get(context: Any, builder: Any, kind: ObjectType, this: Any, name: str) -> 
     if not field.constant:
         pointer = _pointer(context, builder, this, field, field.type)
         return context.unpack_value(builder, field.type, pointer)
-    bits = _word(builder, table, field.slot)
-    if field.type == types.boolean:
+    if isinstance(field.type, types.BaseTuple):
+        slots = enumerate(field.type, field.slot)
+        items = [_constant(context, builder, table, slot, item) for slot, item in slots]
+        return context.make_tuple(builder, field.type, items)
+    return _constant(context, builder, table, field.slot, field.type)
+
+
+def _constant(context: Any, builder: Any, table: Any, slot: int, kind: Any) -> Any:
+    bits = _word(builder, table, slot)
+    if kind == types.boolean:
         return builder.icmp_signed("!=", bits, _WORD(0))
-    return builder.bitcast(bits, context.get_value_type(field.type))
+    return builder.bitcast(bits, context.get_value_type(kind))
 
 
 def _get_array(context: Any, builder: Any, this: Any, field: Field) -> Any:
@@ -250,20 +263,13 @@ def _get_array(context: Any, builder: Any, this: Any, field: Field) -> Any:
 
 @imputils.lower_setattr_generic(ObjectType)  # type: ignore[untyped-decorator]
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
-    """Assign to an attribute. An array takes a copy of the values, and keeps its shape."""
+    """Assign to a number. An array is only ever assigned itself, after `+=` or the like."""
     (kind, given), (this, value) = signature.args, args
     field = kind.fields[name]
-    if isinstance(field.type, types.Array):
-        array = _get_array(context, builder, this, field)
-        context.compile_internal(builder, _fill, types.none(field.type, given), (array, value))
-    else:
+    if not isinstance(field.type, types.Array):
         pointer = _pointer(context, builder, this, field, field.type)
         value = context.cast(builder, value, given, field.type)
         context.pack_value(builder, field.type, value, pointer)
-
-
-def _fill(array: Any, values: Any) -> None:
-    array[...] = values
 
 
 def _typed(function: Any, kind: type, result: Callable[[Any], Any]) -> Any:

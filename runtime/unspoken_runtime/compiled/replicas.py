@@ -1,9 +1,8 @@
 """Lays out many replicas of one compiled object in memory, for kernels and for checkpoints."""
 
 from collections.abc import Collection, Mapping
-from itertools import combinations
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numba
 import numpy as np
@@ -11,35 +10,22 @@ from numba import types
 from numpy.typing import NDArray
 
 from unspoken_runtime.arrays import Ints
+from unspoken_runtime.compiled.attributes import (
+    Compiled,
+    as_numpy,
+    attributes_of,
+    is_compiled,
+    is_state,
+    require_separate,
+)
 from unspoken_runtime.compiled.object_type import Field, ListType, ObjectType, ReplicasType
-from unspoken_runtime.errors import InputError
 from unspoken_runtime.stateful import Stateful
 from unspoken_runtime.user_code.loading import is_ours
 
 CACHE_LINE = 64
 """Bytes. No two replicas share a line, or the threads that play them would wait for each other."""
-
-
-class Compiled:
-    """The base of our own compiled classes. A user's class only says `compiled = True`."""
-
-    compiled: ClassVar[bool] = True
-    scratch: Collection[str] = ()
-    """State that checkpoints leave out, since it can begin afresh without changing any move."""
-    temporary: ClassVar[Collection[str]] = ()
-    """Scratch that is written before it is read, in each step. A batch uses one copy for all."""
-    per_replica: ClassVar[Collection[str]] = ()
-    """State whose first values differ between replicas, and are given as `[replica, ...]`."""
-    replica_axis: ClassVar[Mapping[str, int]] = {}
-    """Where checkpoints have the replica's axis, for the arrays in which it is not the first."""
-    growing: ClassVar[Mapping[str, int]] = {}
-    former_names: ClassVar[Mapping[str, str]] = {}
-    """These two are as in `Stateful`."""
-
-
-def is_compiled(value: Any) -> bool:
-    """Whether a class, or the class of an object, is written to be compiled."""
-    return getattr(value, "compiled", False) is True
+LONGEST_TUPLE = 1000
+"""numba compiles no longer one."""
 
 
 class Replicas[Object](Stateful):
@@ -59,25 +45,27 @@ class Replicas[Object](Stateful):
         self._moving: dict[int, int] = {}  # The stride of each address of state, by its slot.
         self._lists: dict[int, list[Replicas[Any]]] = {}  # By where it points to their tables.
         vars(self).update(growing=declared.growing, former_names=declared.former_names)
-        values = {name: _plain(value) for name, value in _attributes(prototype).items()}
-        constants = {name for name in values if name[0] == "_" or name not in vars(prototype)}
+        self._trusted = is_ours(type(prototype).__module__)
+        if made is None and not self._trusted:
+            require_separate(prototype)
+        values = {name: as_numpy(value) for name, value in attributes_of(prototype).items()}
         state = {
             name: np.asarray(value)
             for name, value in values.items()
-            if name not in constants and isinstance(value, np.ndarray | np.generic)
+            if is_state(prototype, name) and isinstance(value, np.ndarray | np.generic)
         }
-        _require_separate(state)
         views = _allocate(state, declared.per_replica, count)
         self._temporary, unsaved = declared.temporary, {*declared.scratch, *declared.temporary}
         self._views = [view for name, view in views.items() if name not in self._temporary]
         fields: dict[str, Field | str] = {}
         for name, value in values.items():
             fields[name], shown = self._add(name, value, views.get(name))
-            if name not in constants and name not in unsaved and shown is not None:
+            if name not in unsaved and shown is not None:
                 axis = declared.replica_axis.get(name)
-                vars(self)[name] = np.moveaxis(shown, 0, axis) if axis else shown
-        trusted = is_ours(type(prototype).__module__)
-        self._type = ObjectType(type(prototype), fields, len(self._table), trusted)
+                # A user's name might be one of this class's own, or begin with an underscore.
+                shown_as = name if self._trusted else f"self.{name}"
+                vars(self)[shown_as] = np.moveaxis(shown, 0, axis) if axis else shown
+        self._type = ObjectType(type(prototype), fields, len(self._table), self._trusted)
         self._numba_type_ = ReplicasType(self._type, apart=False)
         self._address = self._keep(np.array(self._table, np.int64))
 
@@ -126,15 +114,15 @@ class Replicas[Object](Stateful):
             kind = types.Array(kind, view.ndim - 1, "C") if view.ndim > 1 else kind
             return Field(kind, slot, False), view
         if isinstance(value, np.generic):
-            self._table.append(int(value.view(np.int64) if value.itemsize == 8 else value))
+            self._table.append(_bits(value))
             return Field(numba.from_dtype(value.dtype), slot, True), None
-        if isinstance(value, np.ndarray | _Tuple):
-            array = np.ascontiguousarray(value)
-            self._table += [self._keep(array), 0, *array.shape]
-            kind = types.Array(numba.from_dtype(array.dtype), array.ndim, "C", readonly=True)
-            short = isinstance(value, _Tuple) and len(value) < 2
-            return Field(kind, slot, True, len(value) if short else None), None
-        if isinstance(value, Replicas) or is_compiled(value):
+        if isinstance(value, np.ndarray):
+            return self._add_constant_array(value), None
+        if isinstance(value, tuple) and len(value) <= LONGEST_TUPLE:
+            items = list(map(as_numpy, value))
+            if all(isinstance(item, np.generic) for item in items):
+                return self._add_tuple(items), None
+        if _is_object(value):
             child = self._child(value)
             self._include(child)
             return Field(child._type, slot, True), child
@@ -148,10 +136,29 @@ class Replicas[Object](Stateful):
                     self._table += [self._keep(tables), len(children)]
                     self._lists[slot] = children
                 return Field(ListType(children[0]._type, len(children) == 1), slot, True), children
+            return (
+                f"the objects in `{name}` differ in their classes, or in the types of their "
+                "attributes, such as 0 in one and 0.5 in another"
+            ), None
         return (
             f"`{name}` holds a {type(value).__name__}, and compiled code can use only numbers, "
             "arrays of numbers, `briefing.rng`, and objects of compiled classes"
         ), None
+
+    def _add_constant_array(self, values: NDArray[Any], length: int | None = None) -> Field:
+        slot, array = len(self._table), np.ascontiguousarray(values)
+        self._table += [self._keep(array), 0, *array.shape]
+        kind = types.Array(numba.from_dtype(array.dtype), array.ndim, "C", readonly=True)
+        return Field(kind, slot, True, length)
+
+    def _add_tuple(self, items: list[np.generic]) -> Field:
+        """Ours have an integer for each seat, and become arrays so that their length is data."""
+        if self._trusted:
+            length = len(items) if len(items) < 2 else None
+            return self._add_constant_array(np.array(items, np.int64), length)
+        slot = len(self._table)
+        self._table += map(_bits, items)
+        return Field(types.Tuple([numba.from_dtype(item.dtype) for item in items]), slot, True)
 
     def _child(self, value: Any) -> Replicas[Any]:
         if not isinstance(value, Replicas):
@@ -182,61 +189,12 @@ def same_type(one: Replicas[Any], other: Replicas[Any]) -> bool:
     return bool(one._type == other._type)
 
 
-class _Tuple(tuple[Any, ...]):
-    """A tuple of numbers. It is a constant, whatever its name."""
-
-    def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
-        return np.array(list(self)) if self else np.zeros(0, np.int64)
-
-
 def _is_object(value: Any) -> bool:
-    return isinstance(value, Replicas) or is_compiled(value)
+    return isinstance(value, Replicas) or (is_compiled(value) and not isinstance(value, type))
 
 
-def _attributes(prototype: Any) -> dict[str, Any]:
-    """An object's attributes, and the constants of a user's class."""
-    inherited = {
-        name: value
-        for base in reversed(type(prototype).__mro__)
-        if not issubclass(base, Compiled)
-        for name, value in vars(base).items()
-        if not (name.startswith("__") or callable(value))
-    }
-    own = dict(vars(prototype))
-    if isinstance(prototype, Compiled):
-        own.pop("scratch", None)
-    return {**inherited, **own}
-
-
-def _plain(value: Any) -> Any:
-    """Turn numbers, and lists of them, into NumPy's. Leave anything else as it is."""
-    if isinstance(value, np.ndarray) and value.ndim:
-        return value if value.dtype.kind in "biuf" and value.dtype != np.float16 else object()
-    if isinstance(value, bool | np.bool_):
-        return np.bool_(value)
-    if isinstance(value, float | np.floating):
-        return np.float64(value)
-    if isinstance(value, np.uint64):
-        return value
-    if isinstance(value, int | np.integer) and -(2**63) <= value < 2**63:
-        return np.int64(value)
-    if isinstance(value, list | tuple) and not any(map(_is_object, value)):
-        try:
-            array = np.array(value)
-        except ValueError:  # Its rows differ in length.
-            return value
-        if array.dtype.kind in "biuf" and (array.size or isinstance(value, tuple)):
-            return _Tuple(value) if isinstance(value, tuple) else array
-    return value
-
-
-def _require_separate(state: Mapping[str, NDArray[Any]]) -> None:
-    for (name, array), (other_name, other) in combinations(state.items(), 2):
-        if np.shares_memory(array, other):
-            raise InputError(
-                f"`{name}` and `{other_name}` share their memory, which the attributes of a "
-                "compiled class cannot; give each its own array"
-            )
+def _bits(number: np.generic) -> int:
+    return int(number.view(np.int64) if number.itemsize == 8 else number.item())
 
 
 def _allocate(
