@@ -173,6 +173,7 @@ def test_an_edit_is_never_hidden_by_the_cache():
         ("act", "return self.rng.choice(3)", "only words, random, uniform, integers"),
         ("act", "return self.rng.integers(0, 2, 3)", "no method Stream.integers(int64, int64, int"),
         ("act", "return self.rng.beta(self.plays, 1)", "no method Stream.beta(array"),
+        ("act", "return super().act(view)", "`super()` works only in `__init__`"),
         ("act", "return self.learn()", "no method Mine.learn()"),
     ],
 )

@@ -39,15 +39,16 @@ def compiling(call: str, trusted: bool) -> Iterator[None]:
 
 def _place(error: Exception) -> str:
     loc = getattr(error, "loc", None)
-    if not (loc and loc.line):
+    told = re.search(r"Raised from (.+) \((\d+)\)", str(error))
+    file, number = (loc.filename, loc.line) if loc else told.groups() if told else (None, None)
+    if not (file and number):
         return ""
-    line = linecache.getline(loc.filename, loc.line).strip()
-    return f" at {loc.filename}, line {loc.line}:\n    {line}\n"
+    return f" at {file}, line {number}:\n    {linecache.getline(file, int(number)).strip()}\n"
 
 
 def _reason(error: Exception) -> str:
     """The first sentence of numba's message that is not about its own workings."""
-    text = re.sub(r"\x1b\[\d+m|_[0-9a-f]{24}", "", str(error))
+    text = re.sub(r"\x1b\[\d+m|_[0-9a-f]{24}| Raised from .*", "", str(error))
     text = re.sub(r" of function Function\(.*\) found for signature:\s*>>>", " found for", text)
     reason = next(line for line in map(str.strip, text.splitlines()) if not _NOISE.match(line))
     return "; ".join([reason, *(hint for sign, hint in _HINTS.items() if sign in reason)])
