@@ -41,7 +41,7 @@ class WatchedRun:
     def values(self) -> Iterator[tuple[Floats, Floats]]:
         """After each episode, the leader's Q and the follower's best: `[replica, h, s, a]`."""
         agents = InProcess(self._agents)
-        leader, follower = (agent.learner for agent in self._agents)
+        leader, follower = (agent.learner.state for agent in self._agents)
         for episode in range(self._episodes):
             self.game.play(range(episode, episode + 1), agents, Observers())
             ask_to_save(self.game.seats, episode + 1, agents)  # Delivers the last stage's feedback.

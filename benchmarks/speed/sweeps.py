@@ -109,7 +109,7 @@ def _local_costs(replicas: int, size: int) -> None:
     grid = build_grid(open_source("needle"), {}, {"replicas": replicas // size * size, "seed": 1})
     with tempfile.TemporaryDirectory() as scratch:
         builder, store = RequestBuilder(), Store(Path(scratch), "needle")
-        (job,) = check_jobs(grid, "processes", False, size, Path(scratch), builder)
+        (job,) = check_jobs(grid, False, False, size, Path(scratch), builder)
         store.match([job], builder)
         *parts, last = missing_parts(job.replicas, [], size, 1)
         began = time.process_time()
@@ -117,7 +117,7 @@ def _local_costs(replicas: int, size: int) -> None:
             request = pickle.dumps(builder.request(Task(job, part)))
             store.keep(job, part, part_result)
         kept = time.process_time()
-        store.finish(job, last, part_result)
+        store.finish(Task(job, last), part_result)
         ended = time.process_time()
         stored = sum(file.stat().st_size for file in Path(scratch).glob("*/*"))
     header("Besides the workers", "")

@@ -97,7 +97,7 @@ def _followed(start: Path | None, names: Sequence[str]) -> Iterator[tuple[Path, 
     folder = start and start.parent
     path = extended(callers_path(), folder)
     if start:
-        text = start.read_bytes()
+        text = start.read_bytes() if start.exists() else b""  # A sweep's worker lacks the file.
         names, path = imported_by(text, ""), path + added_folders(text, start)
     if names:
         importlib.invalidate_caches()  # A file may be newer than the listing of its folder.

@@ -92,6 +92,8 @@ def flood(reader):
                 listener.send(0, bytes(40)) if reader == "agent" else dialler.send(bytes(40))
             time.sleep(0.05)
         time.sleep(13)
+        # It must not come back: a new connection may replace the old one with its unread frames.
+        dialler._address = f"tcp://127.0.0.1:{free_ports(1)}"
         listener.hang_up(0) if reader == "agent" else dialler._dial_again()
         time.sleep(3)
         receive = dialler.receive if reader == "agent" else lambda: listener.receive(0, 1)
