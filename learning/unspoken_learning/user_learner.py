@@ -1,6 +1,7 @@
 """Checks that a user's class is a learner, finds its form, and wraps it in that form's adapter."""
 
 import inspect
+from annotationlib import Format
 from copy import deepcopy
 from functools import partial
 from typing import Any
@@ -32,7 +33,7 @@ def require_contract(learner: Any, settings: dict[str, Any]) -> None:
     if is_batch(learner) and is_compiled(learner):
         raise InputError(f"{name} says both `batch = True` and `compiled = True`; choose one form")
     try:
-        signature = inspect.signature(learner)
+        signature = inspect.signature(learner, annotation_format=Format.STRING)
     except ValueError:  # A compiled class may have none.
         return
     try:

@@ -102,10 +102,9 @@ def shown(value: Any) -> str:
     if isinstance(value, str):
         text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in value[:MAX_TEXT_SHOWN])
         return f'"{text}..."' if len(value) > MAX_TEXT_SHOWN else f'"{text}"'
-    try:
-        return "a table" if isinstance(value, Mapping) else reprlib.repr(value)
-    except ValueError:  # Python will not print an integer of thousands of digits.
+    if isinstance(value, int) and value.bit_length() > 10_000:  # Python will not print it.
         return "a huge number"
+    return "a table" if isinstance(value, Mapping) else reprlib.repr(value)
 
 
 def _require_same_kind(given: Any, checked: Any) -> None:

@@ -158,6 +158,26 @@ def test_a_batch_learner_that_overwrites_its_arrays_harms_nobody():
     assert run("river", follower=Careless).digests == run("river", follower=Batch).digests
 
 
+def test_a_users_hints_may_name_types_that_only_a_type_checker_imports():
+    Path("hinted.py").write_text(
+        dedent("""
+        class Mine:
+            def __init__(self, briefing: Briefing): pass
+            def act(self, view: View) -> int: return double(1)
+            def learn(self, feedback: Feedback): pass
+
+        class Fast(Mine):
+            compiled = True
+
+        def double(number: Number) -> Number: return 2 * number
+        def measure(a: Action, b: Action) -> Reward: return 0.5
+        """)
+    )
+    live = {"environment": {"kind": "live", "function": "hinted.py:measure", "actions": [3, 3]}}
+    result = run(live, leader="hinted.py:Mine", follower="hinted.py:Fast")
+    assert result.final_actions.tolist() == [[2, 2]] * 3
+
+
 def test_a_file_may_use_dataclasses_and_its_neighbours_and_is_found_from_its_scenario():
     Path("lab").mkdir()
     Path("lab/favourite_action.py").write_text("FAVOURITE = 1")

@@ -2,6 +2,7 @@
 
 import inspect
 import reprlib
+from annotationlib import Format
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -43,7 +44,7 @@ class Live(Logged):
     def _wanted(self, function: Any, options: dict[str, Any]) -> list[str]:
         """Which of `EXTRAS` the function takes. It must take an action from each agent."""
         try:
-            signature = inspect.signature(function)
+            signature = inspect.signature(function, annotation_format=Format.STRING)
             wanted = [name for name in EXTRAS if name in signature.parameters.keys() - options]
             signature.bind(*self._actions, **options, **dict.fromkeys(wanted))
         except ValueError:  # Compiled code may not say what it takes.

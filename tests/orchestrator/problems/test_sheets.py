@@ -28,10 +28,10 @@ def as_text(rows, delimiter=",", mark=".", end="\n", above="", encoding="utf-8",
         return pad + (text.replace(".", mark) if isinstance(value, float) else text) + pad
 
     out = io.StringIO()
-    csv.writer(out, delimiter=delimiter, lineterminator=end, **options).writerows(
+    csv.writer(out, delimiter=delimiter, lineterminator="\n", **options).writerows(
         map(cell, row) for row in rows
     )
-    return (above + out.getvalue()).encode(encoding)
+    return (above + out.getvalue().replace("\n", end)).encode(encoding)
 
 
 FORMS = [
