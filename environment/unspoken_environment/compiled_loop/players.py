@@ -26,22 +26,26 @@ class Player(Compiled):
         self._index, self._sees = state.index, seat.sees
         self._actions, self._punctual = seat.briefing.actions, seat.briefing.punctual
 
+    def index(self) -> int:
+        """Its seat's number. The first seat, which sees nobody, is known when this is compiled."""
+        return natural(self._index) if len(self._sees) else 0
+
     def act(self, episode: int, stage: int, state: int, actions: Ints, joints: Ints) -> None:
         before = 0
         for level in range(len(self._sees)):
-            seen = natural(self._sees[level])
+            seen = natural(self._sees[level]) if level else 0
             seen_action, before = actions[seen], joints[seen]
             self.earlier[level] = (
                 seen_action if level else self.observations.leader_action(seen_action)
             )
         action = self.learner.act(episode, stage, state, self.earlier)
-        own = natural(self._index)
+        own = self.index()
         actions[own], joints[own] = action, before * self._actions + action
 
     def learn(
         self, episode: int, stage: int, state: int, actions: Ints, world: Simulator, after: int
     ) -> None:
-        own = natural(self._index)
+        own = self.index()
         piece = Piece(
             0, state, actions[own], self.observations.score(world.score(own), stage), after
         )

@@ -19,6 +19,8 @@ all within it. `POINT` says where to write the sums at its end, or is -1."""
 
 
 class ReplicaGame(Compiled):
+    fixed = ("_is_bandit",)
+
     def __init__(self, plan: Plan, world: Any, team: Team, branches: Any) -> None:
         self.world: Simulator = world
         self.team = team
@@ -26,14 +28,14 @@ class ReplicaGame(Compiled):
         self.actions = np.zeros(len(plan.seats), np.int64)
         self.joints = np.zeros(len(plan.seats), np.int64)
         """`[seat]`: the joint action of that seat and those that it sees."""
-        self._horizon = plan.problem.horizon
+        self._horizon, self._is_bandit = plan.problem.horizon, plan.problem.is_bandit
 
     def play(self, first: int, end: int, counts: Counts, replica: int) -> None:
         world, actions = self.world, self.actions
         joint = self.joints[natural(len(actions) - len(self.branches)) :]  # The last seats'.
         for episode in range(first, end):
             state = world.reset()
-            for stage in range(self._horizon):
+            for stage in range(1 if self._is_bandit else self._horizon):
                 self.team.act(episode, stage, state, actions, self.joints)
                 next_state = world.step(stage, state, joint)
                 for branch in range(len(self.branches)):

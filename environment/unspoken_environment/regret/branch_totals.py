@@ -25,6 +25,7 @@ class Counts(NamedTuple):
 
 class BranchTotals(Compiled):
     replica_axis: ClassVar = {"regret": 1}
+    fixed = ("_is_bandit",)
 
     def __init__(self, problem: Problem, branch: int, gaps: Floats | None, last_seat: int) -> None:
         counts = [problem.joint_actions(levels) for levels in problem.branches]
@@ -42,7 +43,10 @@ class BranchTotals(Compiled):
     def enter(self, stage: int, state: int, joint: int, first: float, last: float) -> None:
         """Enter a step, given the scores of the first and the last seat of the branch."""
         gaps = self._gaps[natural(stage), natural(state), natural(joint)]
-        for column in range(len(gaps)):
+        if len(gaps):  # There are none without a model, and otherwise at least two.
+            self.regret[0] += gaps[0]
+            self.regret[1] += gaps[1]
+        for column in range(2, len(gaps)):
             self.regret[column] += gaps[column]
         self.score += first
         first_bits, last_bits = np.float64(first).view(np.uint64), np.float64(last).view(np.uint64)

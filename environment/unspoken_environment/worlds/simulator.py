@@ -28,6 +28,8 @@ class Simulator(Compiled):
     In an MDP it is also the next state, so there is one draw of the `transitions` for all.
     """
 
+    fixed = ("_is_mdp",)
+
     def __init__(self, setup: Setup) -> None:
         problem, seats = setup.plan.problem, setup.plan.seats
         wanted = [
@@ -55,6 +57,8 @@ class Simulator(Compiled):
 
     def reset(self) -> int:
         """Return an episode's first state."""
+        if not self._is_mdp:
+            return 0
         if self._starts_vary:
             return _pick(self.rng, self._start, 0, len(self._start) - 1)
         return int(self._only_start)

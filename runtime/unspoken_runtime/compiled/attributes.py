@@ -18,6 +18,9 @@ class Compiled:
     """State that checkpoints leave out, since it can begin afresh without changing any move."""
     temporary: ClassVar[Collection[str]] = ()
     """Scratch that is written before it is read, in each step. A batch uses one copy for all."""
+    fixed: ClassVar[Collection[str]] = ()
+    """Flags that are compiled in, so that what they rule out costs nothing, and each value of
+    them a compilation."""
     per_replica: ClassVar[Collection[str]] = ()
     """State whose first values differ between replicas, and are given as `[replica, ...]`."""
     replica_axis: ClassVar[Mapping[str, int]] = {}

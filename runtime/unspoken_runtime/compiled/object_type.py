@@ -46,6 +46,8 @@ class Field:
     slot: int
     """Where its entries begin in the table."""
     constant: bool
+    value: bool | None = None
+    """The value of a flag that is compiled in."""
     length: int | None = None
     """In our own classes a tuple is an array. This is its length if that is 0 or 1,
     which lets the compiler drop a loop over it."""
@@ -233,6 +235,8 @@ def _get(context: Any, builder: Any, kind: ObjectType, this: Any, name: str) -> 
     if not field.constant:
         pointer = _pointer(context, builder, this, field, field.type)
         return context.unpack_value(builder, field.type, pointer)
+    if field.value is not None:
+        return cgutils.bool_t(field.value)
     if isinstance(field.type, types.BaseTuple):
         slots = enumerate(field.type, field.slot)
         items = [_constant(context, builder, table, slot, item) for slot, item in slots]

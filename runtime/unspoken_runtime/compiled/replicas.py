@@ -55,8 +55,8 @@ class Replicas[Object](Stateful):
             if is_state(prototype, name) and isinstance(value, np.ndarray | np.generic)
         }
         views = _allocate(state, declared.per_replica, count)
-        self._temporary, unsaved = declared.temporary, {*declared.scratch, *declared.temporary}
-        self._views = [view for name, view in views.items() if name not in self._temporary]
+        self._declared, unsaved = declared, {*declared.scratch, *declared.temporary}
+        self._views = [view for name, view in views.items() if name not in declared.temporary]
         fields: dict[str, Field | str] = {}
         for name, value in values.items():
             fields[name], shown = self._add(name, value, views.get(name))
@@ -108,14 +108,15 @@ class Replicas[Object](Stateful):
         slot = len(self._table)
         if view is not None:
             self._moving[slot] = view.strides[0]
-            stride = 0 if name in self._temporary else view.strides[0]
+            stride = 0 if name in self._declared.temporary else view.strides[0]
             self._table += [self._keep(view), stride, *view.shape[1:]]
             kind = numba.from_dtype(view.dtype)
             kind = types.Array(kind, view.ndim - 1, "C") if view.ndim > 1 else kind
             return Field(kind, slot, False), view
         if isinstance(value, np.generic):
             self._table.append(_bits(value))
-            return Field(numba.from_dtype(value.dtype), slot, True), None
+            known = bool(value) if name in self._declared.fixed else None
+            return Field(numba.from_dtype(value.dtype), slot, True, known), None
         if isinstance(value, np.ndarray):
             return self._add_constant_array(value), None
         if isinstance(value, tuple) and len(value) <= LONGEST_TUPLE:
@@ -149,7 +150,7 @@ class Replicas[Object](Stateful):
         slot, array = len(self._table), np.ascontiguousarray(values)
         self._table += [self._keep(array), 0, *array.shape]
         kind = types.Array(numba.from_dtype(array.dtype), array.ndim, "C", readonly=True)
-        return Field(kind, slot, True, length)
+        return Field(kind, slot, True, length=length)
 
     def _add_tuple(self, items: list[np.generic]) -> Field:
         """Ours have an integer for each seat, and become arrays so that their length is data."""
