@@ -45,7 +45,7 @@ class WatchedRun:
         for episode in range(self._episodes):
             self.game.play(range(episode, episode + 1), agents, Observers())
             ask_to_save(self.game.seats, episode + 1, agents)  # Delivers the last stage's feedback.
-            yield leader.q, follower.q.max(axis=-1)
+            yield leader.q.squeeze(axis=3), follower.q.max(axis=-1)
 
 
 @dataclass(frozen=True)
