@@ -17,6 +17,7 @@ SETTINGS = {
     # Dask always serves HTTP, with no keys. With no routes, it has nothing to show.
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
+    "distributed.scheduler.preload": ["unspoken_runtime.dask_preload"],
     # A run that ends its worker gets one more try.
     "distributed.scheduler.allowed-failures": 1,
     # After Ctrl-Z, a worker that has been silent for long is not lost.

@@ -62,7 +62,9 @@ def tls(tmp_path):
     settings = {"REQUIRE_ENCRYPTION": "True", "TLS__CA_FILE": cert}
     for role in ("SCHEDULER", "WORKER", "CLIENT"):
         settings |= {f"TLS__{role}__CERT": cert, f"TLS__{role}__KEY": key}
-    return os.environ | {f"DASK_DISTRIBUTED__COMM__{k}": str(v) for k, v in settings.items()}
+    variables = {f"DASK_DISTRIBUTED__COMM__{k}": str(v) for k, v in settings.items()}
+    variables["DASK_DISTRIBUTED__SCHEDULER__PRELOAD"] = '["unspoken_runtime.dask_preload"]'
+    return os.environ | variables
 
 
 @contextmanager
