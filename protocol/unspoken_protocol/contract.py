@@ -181,7 +181,7 @@ class CompiledBriefing(Briefing):
     An optional method `start(self)` then runs for each replica, and may draw its first values.
     """
 
-    rng: Stream
+    rng: "Stream"  # noqa: UP037
     """Keep it in an attribute, which is then each replica's own stream. Draw from nothing else."""
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from unspoken.interop.aec_game import AecGame
 
 
-def aec_env(scenario: ScenarioLike, settings: Mapping[str, Any] | None = None) -> AecGame:
+def aec_env(scenario: ScenarioLike, settings: Mapping[str, Any] | None = None) -> "AecGame":  # noqa: UP037
     """Return a scenario's problem as an AEC environment, in which no agent sees a later one act.
 
     Only `[environment]` and `seed` count. `settings` are overrides by dotted key, as in `run`.

@@ -37,7 +37,8 @@ __all__ = ["notebook_html", "plot", "run_page", "write_comparison"]
 
 
 def write_comparison(
-    runs: RunsLike | Iterable[RunsLike], out: str | os.PathLike[str] | None = None
+    runs: "RunsLike | Iterable[RunsLike]",  # noqa: UP037
+    out: str | os.PathLike[str] | None = None,
 ) -> Path:
     """Write one page that compares runs, save its figures beside it, and return the page's path.
 
@@ -72,7 +73,7 @@ def notebook_html(result: RunResult) -> str:
     return pages.render("notebook.html", **pages.run_values(result), charts=charts)
 
 
-def plot(result: RunResult) -> Figure:
+def plot(result: RunResult) -> "Figure":  # noqa: UP037
     """Regret with its band, in a pyplot figure whose axes can be changed and added to."""
     import_matplotlib_if_backend_is_named()
     from matplotlib import pyplot

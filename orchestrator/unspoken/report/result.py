@@ -15,7 +15,7 @@ class Result(RunResult):
     def of(cls, result: RunResult) -> Result:
         return cls(**{field.name: getattr(result, field.name) for field in fields(result)})
 
-    def plot(self) -> Figure:
+    def plot(self) -> "Figure":  # noqa: UP037
         """Draw regret over episodes with its 95% band; for a live problem, reward."""
         return plot(self)
 
