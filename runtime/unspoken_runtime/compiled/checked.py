@@ -25,6 +25,8 @@ from unspoken_runtime.kernels import METHOD, renamed
 _KNOWN_TO_NUMBA = ("numba", "numpy", "random", "math", "cmath", "operator")
 _COMPILED_APART = ("numba.np.ufunc", "numba.experimental", "numba.core.ccallback", "numba.stencils")
 """What these parts of numba make can be neither checked nor watched for edits."""
+_TOO_WIDE = {types.Boolean: (types.Integer, types.Float), types.Integer: (types.Float,)}
+"""For each kind of number, the kinds that would lose something if they were stored in it."""
 
 
 def checked(function: FunctionType, done: dict[Any, Any] | None = None) -> Any:
@@ -131,10 +133,8 @@ class _Lower(Lower):  # type: ignore[misc]
 
     def _require_room(self, what: str, held: Any, inst: Any) -> None:
         given = types.unliteral(self.typeof(inst.value.name))
-        kinds = [types.Boolean, types.Integer, types.Float]
         held, given = (getattr(one, "dtype", one) for one in (held, given))
-        ranks = [[isinstance(one, kind) for kind in kinds] for one in (held, given)]
-        if any(ranks[1]) and ranks[1] < ranks[0]:
+        if isinstance(given, _TOO_WIDE.get(type(held), ())):
             raise TypingError(
                 f"{what} holds {held}, which has no room for {given}; convert the value, or "
                 "start with values of that kind in `__init__`, such as 0.0 in place of 0",
